@@ -10,6 +10,9 @@ python:
 
 cuda_version:
   - "10.0"
+# The oldest update of that toolkit that will do, as nvcc gives it: 10.1.243. `none` takes any.
+cuda_min:
+  - none
 cudnn_version:
   - "7.4.2"
 # Every GPU that High Sierra can drive and CUDA 10 supports: Kepler, Maxwell and Pascal.

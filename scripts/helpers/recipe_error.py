@@ -1,18 +1,15 @@
 """How a recipe helper fails: with a cause and a fix, and no traceback."""
 
+import os
 import sys
 from typing import Callable
 
+# Every helper imports this one. Where a recipe links single helpers, those that they need are found here.
+sys.path.append(os.path.dirname(os.path.realpath(__file__)))
 
-class RecipeError(Exception):
-    def __init__(self, message: str, fix: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.fix = fix
+from macgpu_error import MacgpuError
 
-    def report(self) -> str:
-        """The form that macgpu and its `explain` read back from a log."""
-        return "error: " + self.message + ("\n  fix: " + self.fix if self.fix else "")
+RecipeError = MacgpuError
 
 
 def run(main: Callable[[], None]) -> None:

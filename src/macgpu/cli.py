@@ -10,7 +10,6 @@ import click
 from macgpu import __version__
 from macgpu.commands.output import print_error
 from macgpu.errors import MacgpuError
-from macgpu_doctor.report import DoctorError
 
 # Each name is a module of macgpu.commands that defines `command`. In the order that --help shows.
 COMMANDS = {
@@ -53,7 +52,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (MacgpuError, DoctorError) as error:
+        except MacgpuError as error:
             print_error(error.message, error.fix)
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of our output has gone.

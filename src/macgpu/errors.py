@@ -1,10 +1,5 @@
-"""The one error type for failures that we expect."""
+"""The error type, under its public name."""
 
+from macgpu_doctor.core.errors import MacgpuError
 
-class MacgpuError(Exception):
-    """A failure with a cause and a fix, which the command layer prints without a traceback."""
-
-    def __init__(self, message: str, fix: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.fix = fix
+__all__ = ["MacgpuError"]

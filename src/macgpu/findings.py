@@ -1,29 +1,14 @@
-"""What a check found, in the JSON shape that audit, verify, lint, doctor and explain share."""
+"""Findings, under their public names."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
+
+from macgpu_doctor.core.findings import REPORT_VERSION, CodeTable, Finding, has_errors, report_document
+
+__all__ = ["REPORT_VERSION", "CodeTable", "Finding", "Severity", "has_errors", "report_document"]
 
 Severity = Literal["error", "warning", "info"]
 
-REPORT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One cause. `code` is a stable hyphenated name; `subject` is the thing at fault."""
-
-    code: str
-    severity: Severity
-    subject: str
-    message: str
-    fix: str = ""
-
-
-def has_errors(findings: Iterable[Finding]) -> bool:
-    return any(finding.severity == "error" for finding in findings)
-
-
-def report_document(findings: Iterable[Finding], **extra: Any) -> dict[str, Any]:
-    """The JSON report: the findings, and whatever keys a command adds."""
-    return {"version": REPORT_VERSION, "findings": [asdict(finding) for finding in findings], **extra}
+# Programs may treat a finding as a dataclass, with `asdict` and `replace`. Python 2.7 has no such thing.
+Finding.__annotations__ = dict.fromkeys(Finding._fields, str)
+dataclass(init=False, repr=False, eq=False)(Finding)

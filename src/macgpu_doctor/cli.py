@@ -9,7 +9,8 @@ import sys
 
 from macgpu_doctor import __version__
 from macgpu_doctor.compat import to_text
-from macgpu_doctor.report import DoctorError, print_error, say
+from macgpu_doctor.core.errors import MacgpuError
+from macgpu_doctor.report import print_error, say
 
 # Each module defines `main(argv)`, which returns the exit status.
 COMMANDS = {
@@ -46,7 +47,7 @@ def main(argv=None):
     # type: (list[str] | None) -> int
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
-    except DoctorError as error:
+    except MacgpuError as error:
         print_error(error.message, error.fix)
     except EnvironmentError as error:
         if error.errno == errno.EPIPE:

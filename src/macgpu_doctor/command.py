@@ -8,12 +8,14 @@ import sys
 from macgpu_doctor.checks import BUILD, INSTALL, judge
 from macgpu_doctor.checks.packages import packages
 from macgpu_doctor.compat import TYPE_CHECKING, native, to_text
+from macgpu_doctor.core.errors import MacgpuError
+from macgpu_doctor.core.findings import has_errors, report_document
 from macgpu_doctor.display import print_report
 from macgpu_doctor.facts import Facts  # noqa: F401
 from macgpu_doctor.facts_file import MAX_BYTES, read_facts, write_facts
 from macgpu_doctor.probes import gather
 from macgpu_doctor.probes.machine import Machine
-from macgpu_doctor.report import DoctorError, has_errors, print_json, report_document, say
+from macgpu_doctor.report import print_json, say
 from macgpu_doctor.stacks import Stack, bundled_stacks  # noqa: F401
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ def load_facts(path):
             return read_facts(file.read(MAX_BYTES + 1), to_text(path))
     except EnvironmentError as error:
         message = "Cannot read {}: {}.".format(to_text(path), to_text(error.strerror))
-        raise DoctorError(message, "Give the path of a file that --save-facts wrote.")
+        raise MacgpuError(message, "Give the path of a file that --save-facts wrote.")
 
 
 def _save_facts(facts, path):
@@ -56,7 +58,7 @@ def _save_facts(facts, path):
             file.write(write_facts(facts))
     except EnvironmentError as error:
         message = "Cannot write {}: {}.".format(to_text(path), to_text(error.strerror))
-        raise DoctorError(message, "Give the path of a file in a folder that you can write to.")
+        raise MacgpuError(message, "Give the path of a file in a folder that you can write to.")
     say("Saved the facts in {}. They hold no personal details.".format(to_text(path)), err=True)
 
 

@@ -10,8 +10,9 @@ from collections import OrderedDict
 from macgpu_doctor import __version__
 from macgpu_doctor import facts as records
 from macgpu_doctor.compat import TYPE_CHECKING, is_text, to_text
+from macgpu_doctor.core.errors import MacgpuError
 from macgpu_doctor.facts import Facts  # noqa: F401
-from macgpu_doctor.report import DoctorError, json_text
+from macgpu_doctor.report import json_text
 
 if TYPE_CHECKING:
     from typing import Any  # noqa: F401
@@ -69,18 +70,18 @@ def _document(text, name):
     # type: (str, str) -> dict[str, Any]
     """The JSON object in `text`, which may be pasted between a prompt and other chatter."""
     if text.startswith("{\\rtf"):
-        raise DoctorError(
+        raise MacgpuError(
             "{} is rich text.".format(name), "In TextEdit, choose Format > Make Plain Text, and save it."
         )
     opening = _OPENING.search(text)
     if not opening:
-        raise DoctorError("{} is not a facts file: it holds no JSON object.".format(name), _SAVE_AGAIN)
+        raise MacgpuError("{} is not a facts file: it holds no JSON object.".format(name), _SAVE_AGAIN)
     try:
         document, end = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
     except (ValueError, RuntimeError) as error:
-        raise DoctorError("{} is damaged: {}.".format(name, to_text(error)), _SAVE_AGAIN)
+        raise MacgpuError("{} is damaged: {}.".format(name, to_text(error)), _SAVE_AGAIN)
     if '"{}"'.format(FORMAT) in text[end:]:
-        raise DoctorError("{} holds more than one set of facts.".format(name), "Keep one in each file.")
+        raise MacgpuError("{} holds more than one set of facts.".format(name), "Keep one in each file.")
     return {key.lower(): value for key, value in document.items()}
 
 
@@ -124,26 +125,26 @@ def _read(value, kind, where):
 
 def read_facts(content, name="The facts file"):
     # type: (bytes, str) -> Facts
-    """Parts that are missing are unknown, and keys that are unknown are ignored. Raises DoctorError."""
+    """Parts that are missing are unknown, and keys that are unknown are ignored. Raises MacgpuError."""
     if len(content) > MAX_BYTES:
-        raise DoctorError("{} is over 1 MiB, so it is not a facts file.".format(name), _SAVE_AGAIN)
+        raise MacgpuError("{} is over 1 MiB, so it is not a facts file.".format(name), _SAVE_AGAIN)
     document = _document(_decode(content), name)
     if "findings" in document:
-        raise DoctorError("{} is a report from --json, not a facts file.".format(name), _SAVE_AGAIN)
+        raise MacgpuError("{} is a report from --json, not a facts file.".format(name), _SAVE_AGAIN)
     if document.get("format", FORMAT) != FORMAT:
-        raise DoctorError("{} is not a facts file: its format is not {}.".format(name, FORMAT), _SAVE_AGAIN)
+        raise MacgpuError("{} is not a facts file: its format is not {}.".format(name, FORMAT), _SAVE_AGAIN)
     version = document.get("version", 0)
     if not _is_whole(version) or version < 1:
-        raise DoctorError("{} is not a facts file: it has no version number.".format(name), _SAVE_AGAIN)
+        raise MacgpuError("{} is not a facts file: it has no version number.".format(name), _SAVE_AGAIN)
     if version > FORMAT_VERSION:
-        raise DoctorError(
+        raise MacgpuError(
             "{} has format version {}, and this doctor reads up to {}.".format(name, version, FORMAT_VERSION),
             "Update macgpu, or judge the file with the doctor that wrote it.",
         )
     try:
         facts = _read(document, "Facts", "")  # type: Facts
     except _WrongType as error:
-        raise DoctorError("{} is damaged: {}.".format(name, to_text(error)), _SAVE_AGAIN)
+        raise MacgpuError("{} is damaged: {}.".format(name, to_text(error)), _SAVE_AGAIN)
     if not facts.system and not facts.macos:
-        raise DoctorError("{} does not say what system it describes.".format(name), _SAVE_AGAIN)
+        raise MacgpuError("{} does not say what system it describes.".format(name), _SAVE_AGAIN)
     return facts

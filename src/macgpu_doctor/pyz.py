@@ -6,7 +6,13 @@ import io
 import os
 import zipfile
 
-from macgpu_doctor.stacks import CONFIG_IN_ARCHIVE, read_stack_files
+from macgpu_doctor.compat import TYPE_CHECKING
+from macgpu_doctor.stacks import STACKS_FILE, bundled_stacks, encode_stacks
+
+if TYPE_CHECKING:
+    from typing import Sequence  # noqa: F401
+
+    from macgpu_doctor.stacks import Stack  # noqa: F401
 
 PYZ_NAME = "macgpu-doctor.pyz"
 
@@ -27,16 +33,15 @@ def _sources():
     return sources
 
 
-def pyz_bytes(project_root=None):
-    # type: (str | None) -> bytes
-    """The pyz, with the stacks of the project in `project_root`, or else those that came with macgpu.
+def pyz_bytes(stacks=None):
+    # type: (Sequence[Stack] | None) -> bytes
+    """The pyz, with a project's `stacks`, or else those that came with macgpu.
 
     The same sources give the same bytes on any machine: no dates, and no compression, which varies by zlib.
     """
     members = _sources()
     members["__main__.py"] = members["macgpu_doctor/__main__.py"]
-    for name, content in read_stack_files(project_root).items():
-        members[CONFIG_IN_ARCHIVE + name] = content
+    members["macgpu_doctor/" + STACKS_FILE] = encode_stacks(stacks or bundled_stacks())
     pyz = io.BytesIO()
     pyz.write(_SHEBANG)
     with zipfile.ZipFile(pyz, "w") as archive:

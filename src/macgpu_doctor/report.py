@@ -1,4 +1,4 @@
-"""Findings, the one error type, and how doctor, explain and smoke print them.
+"""How doctor, explain and smoke print.
 
 The text and the JSON have the same shape as those of macgpu's other commands.
 """
@@ -9,46 +9,21 @@ import json
 import os
 import re
 import sys
-from collections import OrderedDict
 
-from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple, to_text
+from macgpu_doctor.compat import TYPE_CHECKING, to_text
+from macgpu_doctor.core.errors import MacgpuError
 
 if TYPE_CHECKING:
     from typing import Any, Iterable, TextIO  # noqa: F401
 
-REPORT_VERSION = 1
+    from macgpu_doctor.core.findings import Finding  # noqa: F401
 
-# `code` is a stable hyphenated name; `severity` is error, warning or info; `subject` is the thing at fault.
-Finding = NamedTuple(
-    "Finding", [("code", str), ("severity", str), ("subject", str), ("message", str), ("fix", str)]
-)
+DoctorError = MacgpuError  # What `explain_stream` raises was released under this name.
 
 _COLOURS = {"error": 31, "warning": 33, "info": 36}
 # On a Mac's Python 2.7 a sound character may be two surrogates. On Python 3 one is a stray byte.
 _SURROGATES = "\ud800-\udfff" if sys.version_info[0] > 2 else ""
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069" + _SURROGATES + "]")
-
-
-class DoctorError(Exception):
-    """A failure with a cause and a fix, which the entry point prints without a traceback."""
-
-    def __init__(self, message, fix=""):
-        # type: (str, str) -> None
-        Exception.__init__(self, message)
-        self.message = message
-        self.fix = fix
-
-
-def has_errors(findings):
-    # type: (Iterable[Finding]) -> bool
-    return any(finding.severity == "error" for finding in findings)
-
-
-def report_document(findings, **extra):
-    # type: (Iterable[Finding], Any) -> dict[str, Any]
-    """The JSON report: the findings, and whatever keys a command adds."""
-    head = [("version", REPORT_VERSION), ("findings", [finding._asdict() for finding in findings])]
-    return OrderedDict(head + sorted(extra.items()))
 
 
 def json_text(document):

@@ -1,21 +1,17 @@
 """`macgpu doctor`, and the same command through the pyz's entry point."""
 
 import json
-import shutil
 
 import pytest
 from click.testing import CliRunner
 
 import macgpu
 import macgpu_doctor
-from macgpu.building.stacks import load_stacks
 from macgpu.cli import cli
-from macgpu.project import Project
 from macgpu_doctor.cli import main
 from macgpu_doctor.facts import Graphics, Macos
 from macgpu_doctor.facts_file import read_facts, write_facts
 from macgpu_doctor.report import printable
-from macgpu_doctor.stacks import BASE_FILE, parse_stacks, read_stack_files, stack_from
 from support.cli import REPOSITORY
 from support.mac_outputs import READY
 
@@ -121,21 +117,11 @@ def test_the_entry_points_own_errors(tmp_path, capsys):
 def test_the_versions_come_from_the_checkouts_stack_files(saved, ready, tmp_path, monkeypatch):
     for folder in ("recipes", "scripts/helpers"):
         (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / BASE_FILE).write_text((REPOSITORY / BASE_FILE).read_text().replace('"1.0.1"', '"1.0.9"'))
+    (tmp_path / "conda_build_config.yaml").write_text(
+        (REPOSITORY / "conda_build_config.yaml").read_text().replace('"1.0.1"', '"1.0.9"')
+    )
     monkeypatch.chdir(tmp_path)
     assert "pytorch-cuda-mac=1.0.9" in doctor("--facts", saved(ready)).stdout
-
-
-def test_the_doctor_reads_stack_files_as_the_builder_does(tmp_path):
-    shutil.copy(REPOSITORY / BASE_FILE, tmp_path)
-    shutil.copytree(REPOSITORY / "variants", tmp_path / "variants")
-    (tmp_path / "variants/New one.YML").write_bytes(
-        b"\xef\xbb\xbfcuda_version:  # ours\r\n\r\n- '9.2'\r\ncudnn_version: 7.2\r\n"
-        b'zip_keys:\r\nxcode_max:\r\n  # why\r\n  - "9.2"  # [osx]\r\npytorch_version:\r\n    - none\r\n'
-    )
-    expected = [stack_from(stack.values) for stack in load_stacks(Project(tmp_path))]
-    assert len(expected) == 4
-    assert parse_stacks(read_stack_files(str(tmp_path))) == expected
 
 
 def test_one_version_throughout():

@@ -12,10 +12,10 @@ from macgpu.cli import cli
 from macgpu_doctor import tables
 from macgpu_doctor.checks import build_tools, conda
 from macgpu_doctor.cli import main
+from macgpu_doctor.core.versions import version_key
 from macgpu_doctor.facts import Macos
 from macgpu_doctor.facts_file import write_facts
 from macgpu_doctor.tables import drivers, gpus, homebrew, toolkits, xcodes
-from macgpu_doctor.versions import version_key
 from support.cli import REPOSITORY
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from macgpu_doctor.command import report
+from macgpu_doctor.core.errors import MacgpuError
 from macgpu_doctor.facts_file import MAX_BYTES, read_facts, write_facts
-from macgpu_doctor.report import DoctorError
 
 # Written by the first release. Never regenerate it: every later release must read it.
 VERSION_1 = (Path(__file__).parent / "facts-v1.json").read_text()
@@ -92,7 +92,7 @@ def test_a_file_as_people_save_it_reads_the_same(content):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
-    with pytest.raises(DoctorError, match=cause) as refusal:
+    with pytest.raises(MacgpuError, match=cause) as refusal:
         read_facts(content)
     assert refusal.value.fix
 
@@ -121,7 +121,7 @@ ODD = st.sampled_from(
 def test_any_value_anywhere_is_judged_or_refused(stacks, place, value):
     try:
         facts = read_facts(edited(place, value))
-    except DoctorError as error:
+    except MacgpuError as error:
         assert error.fix
     else:
         assert {report(facts, purpose, stacks) for purpose in ("install", "build")} <= {0, 1}

@@ -11,6 +11,8 @@ from dataclasses import replace
 
 import pytest
 
+from macgpu.building.stacks import doctor_stacks
+from macgpu.project import Project
 from macgpu_doctor.cli import main
 from macgpu_doctor.facts_file import read_facts
 from macgpu_doctor.pyz import PYZ_NAME, pyz_bytes
@@ -56,12 +58,12 @@ def python(request, tmp_path):
 
 def test_the_same_bytes_each_time_and_only_source_and_stack_files():
     content = pyz_bytes()
-    assert content == pyz_bytes(str(REPOSITORY))
+    assert content == pyz_bytes(doctor_stacks(Project(REPOSITORY)))
     archive = zipfile.ZipFile(io.BytesIO(content))
     assert {entry.date_time for entry in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
-    assert {name.rpartition(".")[2] for name in archive.namelist()} == {"py", "yaml"}
+    assert {name.rpartition(".")[2] for name in archive.namelist()} == {"py", "json"}
     for name, source in (
-        ("config/variants/cuda-8.0.yaml", "variants/cuda-8.0.yaml"),
+        ("stacks.json", "src/macgpu_doctor/stacks.json"),
         ("smoke/framework_checks.py", "scripts/helpers/framework_checks.py"),
     ):
         assert archive.read(f"macgpu_doctor/{name}") == (REPOSITORY / source).read_bytes()

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from macgpu_doctor.core.errors import MacgpuError
 from macgpu_doctor.explain import explain_stream, windows
-from macgpu_doctor.report import DoctorError
 from support.logs import advice, codes, explain
 
 LOGS = [path.read_text() for path in sorted((Path(__file__).parent / "logs").glob("*.log"))]
@@ -159,7 +159,7 @@ def test_credentials_are_not_quoted():
 
 @pytest.mark.parametrize("head", [b"\x1f\x8b\x08", b"PK\x03\x04", b"\x89PNG\r\n"])
 def test_an_archive_or_a_picture_is_refused(head):
-    with pytest.raises(DoctorError, match="not a log"):
+    with pytest.raises(MacgpuError, match="not a log"):
         explain(head + REFUSAL.encode())
 
 

@@ -1,6 +1,5 @@
 """Logs that the real conda clients and conda-build write here and now."""
 
-import shutil
 import subprocess
 
 import pytest
@@ -42,7 +41,7 @@ def build(folder, script):
     recipe.mkdir()
     (recipe / "meta.yaml").write_text("package: {name: sample, version: '1'}\nbuild: {noarch: generic}\n")
     (recipe / "build.sh").write_text(script)
-    shutil.copy(REPOSITORY / "scripts/helpers/recipe_error.py", recipe)
+    (recipe / "recipe_error.py").symlink_to(REPOSITORY / "scripts/helpers/recipe_error.py")
     channel = index_folder(folder / "channel").as_uri()
     command = [tool("conda-build"), recipe, "--croot", folder / "work", "--no-test", "--no-anaconda-upload"]
     environment = {**Client(folder / "home").env, "CONDA_SUBDIR": "linux-64"}

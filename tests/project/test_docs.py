@@ -21,7 +21,7 @@ from support.hosting import doc_block, shell
 from support.projects import offline, small_project
 from support.tools import tool
 
-PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/**/*.md"))]
 README = (REPOSITORY / "README.md").read_text()
 PROJECT = Project(REPOSITORY)
 
@@ -58,9 +58,12 @@ def test_the_readme_links_every_page():
     assert [path.name for path in REPOSITORY.glob("docs/*.md") if f"(docs/{path.name})" not in README] == []
 
 
-def test_the_command_reference_is_current():
-    reference = runpy.run_path(str(REPOSITORY / "scripts/make_reference.py"))["reference"]
-    assert reference() == page("commands.md"), "Run: scripts/run scripts.make_reference"
+def test_the_generated_files_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(REPOSITORY)
+    files = runpy.run_path(str(REPOSITORY / "scripts/generate.py"))["generated_files"]()
+    stale = [path.name for path, text in files.items() if not path.exists() or path.read_text() != text]
+    assert stale == [], "Run: scripts/run scripts.generate"
+    assert set(REPOSITORY.glob("docs/reference/*")) <= set(files)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -11,9 +11,17 @@ from macgpu.cli import COMMANDS
 from support.cli import REPOSITORY
 
 PACKAGE = REPOSITORY / "src" / "macgpu"
-TABLE = (REPOSITORY / "docs/architecture.md").read_text().split("| Modules | Job |")[1].split("\n\n")[0]
-ROWS = [re.findall(r"`(\w+)`", row.split("|")[1]) for row in TABLE.strip().splitlines()[1:]]
-DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row}
+DOCTOR = REPOSITORY / "src" / "macgpu_doctor"
+
+
+def depths(heading):
+    table = (REPOSITORY / "docs/architecture.md").read_text().split(heading)[1].split("\n\n")[0]
+    rows = [re.findall(r"`(\w+)`", row.split("|")[1]) for row in table.strip().splitlines()[1:]]
+    return {name: depth for depth, row in enumerate(rows) for name in row}
+
+
+DEPTH = depths("| Modules | Job |")
+BOTTOM = depths("| Bottom layer | Holds, once |")
 
 
 def imports(path):
@@ -25,8 +33,29 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def part(path):
-    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+def part(path, package=PACKAGE):
+    return path.relative_to(package).parts[0].removesuffix(".py")
+
+
+def doctor_edges(package):
+    return {
+        (part(path, package), name.split(".")[1])
+        for path in package.rglob("*.py")
+        for name in imports(path)
+        if name.startswith("macgpu_doctor.") and name != "macgpu_doctor.__version__"
+    }
+
+
+def test_the_bottom_layer_imports_only_downwards():
+    edges = {(above, below) for above, below in doctor_edges(DOCTOR) if above in BOTTOM and above != below}
+    assert ("stacks", "core") in edges
+    assert [(above, below) for above, below in edges if BOTTOM[above] >= BOTTOM.get(below, -1)] == []
+
+
+def test_below_building_only_the_bottom_layer_of_the_doctor_is_used():
+    edges = {(above, below) for above, below in doctor_edges(PACKAGE) if DEPTH[above] > DEPTH["building"]}
+    assert ("audit", "core") in edges
+    assert [(above, below) for above, below in edges if below not in BOTTOM] == []
 
 
 def test_the_table_names_every_part():

@@ -51,7 +51,8 @@ def small_project(folder, *real_recipes):
     project.recipes.mkdir(parents=True)
     for name in ("conda_build_config.yaml", "LICENSE"):
         shutil.copy(REPOSITORY / name, folder)
-    for name in ("variants", "scripts/helpers", *(f"recipes/{recipe}" for recipe in real_recipes)):
+    shutil.copytree(REPOSITORY / "scripts/helpers", project.helpers)
+    for name in ("variants", *(f"recipes/{recipe}" for recipe in real_recipes)):
         shutil.copytree(REPOSITORY / name, project.root / name, symlinks=True)
     return project
 

@@ -6,11 +6,12 @@ from posixpath import basename
 
 from macgpu.audit.contents import Contents
 from macgpu.audit.dependencies import Dependencies
-from macgpu.audit.nvidia import CUDNN_PACKAGE, TOOLKIT_PACKAGE, TOOLKIT_VERSIONS, parse_library
+from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
 from macgpu.audit.wording import listing
 from macgpu.findings import Finding
 from macgpu.formats.macho import Dylib
 from macgpu.formats.specs import admits_series
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
 
 _LAST_MINOR = 20  # Past that of any cuDNN for macOS.
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from macgpu.audit import gpus
 from macgpu.audit.contents import Contents
 from macgpu.audit.dependencies import Dependencies
-from macgpu.audit.nvidia import TOOLKIT_PACKAGE, parse_library
+from macgpu.audit.nvidia import parse_library
 from macgpu.audit.wording import listing
 from macgpu.findings import Finding
 from macgpu.formats.conda_manifest import PackageInfo
 from macgpu.formats.fatbin import Container
 from macgpu.formats.specs import admits_series
+from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
 
 ARCHITECTURES_KEY = "macgpu-cuda-architectures"
 

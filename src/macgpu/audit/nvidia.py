@@ -1,22 +1,14 @@
 """NVIDIA's libraries for macOS: their names in each toolkit, and where they are installed."""
 
-import re
 from typing import NamedTuple
 
-from macgpu_doctor.tables.toolkits import DEFAULT_FOLDER, TOOLKITS, toolkit_folder
-
-TOOLKIT_PACKAGE = "cudatoolkit-mac"
-CUDNN_PACKAGE = "cudnn-mac"
+from macgpu_doctor.core.cuda_toolkit import DRIVER_FRAMEWORK, DRIVER_LIBRARY, library_folders, split_library
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
+from macgpu_doctor.tables.toolkits import TOOLKITS
 
 TOOLKIT_VERSIONS = tuple(toolkit.version for toolkit in TOOLKITS)
 
-_DRIVER = (f"{DEFAULT_FOLDER}/lib/libcuda.dylib", "/Library/Frameworks/CUDA.framework/")
-_LIBRARY = re.compile(
-    r"lib(cudart|cublas(?:Lt)?|cufftw?|curand|cusolver|cusparse|cudnn|cupti|cuinj|nvblas|nvgraph|nvjpeg"
-    r"|nvrtc(?:-builtins)?|nvToolsExt|nvvm|npp[a-z]*)(?:\.(\d+(?:\.\d+)*))?\.dylib"
-)
 _OWN_NUMBERING = ("cudnn", "nvToolsExt", "nvvm")
-_SUBFOLDERS = {"cupti": "extras/CUPTI/lib", "nvvm": "nvvm/lib"}
 # Up to 10.0 every name has the toolkit's version. From 10.1 most have its major number alone.
 _SHORT_NAMES_SINCE = (10, 1)
 _SEEN_SHORT_IN_10_1 = ("cublas", "cublasLt", "cufft", "curand", "cusparse")
@@ -48,15 +40,14 @@ class Library(NamedTuple):
         return self.version in (toolkit, str(major))  # No listing of these was found: allow either.
 
     def folders(self, toolkit: str) -> list[str]:
-        subfolder = _SUBFOLDERS.get(self.name, "lib")
-        return [f"{toolkit_folder(toolkit)}/{subfolder}", f"{DEFAULT_FOLDER}/{subfolder}"]
+        return library_folders(toolkit, self.name)
 
 
 def parse_library(install_name: str) -> Library | None:
     """The library of the toolkit or of cuDNN that a path names. The driver's libcuda is neither."""
-    match = _LIBRARY.fullmatch(install_name.rpartition("/")[2])
-    return Library(match[1], match[2] or "") if match else None
+    parts = split_library(install_name)
+    return Library(*parts) if parts and parts[0] != "cuda" else None
 
 
 def is_driver(path: str) -> bool:
-    return path == _DRIVER[0] or path.startswith(_DRIVER[1])
+    return path == DRIVER_LIBRARY or path.startswith(f"{DRIVER_FRAMEWORK}/")

@@ -1,7 +1,6 @@
 """Read each path once, and apply every check to what was found."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from macgpu.audit.contents import Contents, read_contents
@@ -40,7 +39,7 @@ def audit_paths(paths: Iterable[Path], channel: Path | None = None, alongside: I
         for finding in _check(contents, Dependencies(contents, catalogue)):
             must_name_path = len(paths) > 1 and finding.subject != contents.name
             report.findings.append(
-                replace(finding, message=f"{finding.message}\nIn {path}.") if must_name_path else finding
+                finding._replace(message=f"{finding.message}\nIn {path}.") if must_name_path else finding
             )
         report.binaries += _summaries(contents)
         if text := describe_gpus(contents):

@@ -7,8 +7,9 @@ from macgpu.audit.contents import Contents
 from macgpu.audit.cuda import pinned_toolkits
 from macgpu.audit.dependencies import Dependencies
 from macgpu.audit.dyld import Search
-from macgpu.audit.nvidia import CUDNN_PACKAGE, TOOLKIT_PACKAGE, is_driver, parse_library
+from macgpu.audit.nvidia import is_driver, parse_library
 from macgpu.audit.third_party import could_supply
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
 
 # Other channels' packages of NVIDIA's libraries.
 _NVIDIA_PACKAGES = ("cudatoolkit", "cudnn")

@@ -7,7 +7,7 @@ from pathlib import Path
 from macgpu.building.recipes import this_platform
 from macgpu.building.stacks import Stack
 from macgpu.tools.toolchain import system_program
-from macgpu_doctor.tables.toolkits import DEFAULT_FOLDER, TOOLKITS_FOLDER, toolkit_folder
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER, toolkit_root
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Machine:
 def has_own_cudnn(stack: Stack) -> bool:
     """Whether this Mac has the stack's cuDNN where a package's rpaths lead."""
     library = f"lib/libcudnn.{stack.cudnn.split('.')[0]}.dylib"
-    return any(Path(root, library).exists() for root in (toolkit_folder(stack.cuda), DEFAULT_FOLDER))
+    return any(Path(root, library).exists() for root in (toolkit_root(stack.cuda), SHARED_ROOT))
 
 
 def this_machine() -> Machine:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from macgpu_doctor.redaction import redact
+from macgpu_doctor.core.redaction import redact
 
 _LONGEST_LINE = 1 << 20
 _GRACE_SECONDS = 5

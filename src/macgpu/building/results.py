@@ -7,7 +7,7 @@ from macgpu.building.repack import repack
 from macgpu.building.steps import Outcome, Step
 from macgpu.channel import Channel, PublishRefused, publish
 from macgpu.errors import MacgpuError
-from macgpu.findings import Finding, has_errors
+from macgpu.findings import has_errors
 from macgpu.formats.conda_package import read_info
 
 
@@ -47,7 +47,7 @@ def explain_failure(step: Step, reason: str, log: Path) -> Outcome:
 
     with log.open("rb") as stream:
         explanation = explain_stream(stream)
-    findings = tuple(Finding(**finding._asdict()) for finding in explanation.findings)
+    findings = tuple(explanation.findings)
     if explanation.first_error and not has_errors(findings):
         reason += (
             f"\nThe first error is on line {explanation.first_error.number}: {explanation.first_error.text}"

@@ -3,6 +3,7 @@
 from macgpu.building.machine import Machine, this_machine
 from macgpu.building.plan import Report, held_back, make_plan, select
 from macgpu.building.request import Request
+from macgpu.building.stacks import doctor_stacks
 from macgpu.building.steps import Outcome, Progress, Step
 from macgpu.channel import Channel, add_extras, open_channel
 from macgpu.project import Project
@@ -14,7 +15,7 @@ def publish_extras(project: Project, channel: Channel) -> None:
     files = {
         f"environments/{path.name}": path.read_bytes() for path in project.environments.glob("[!.]*.yml")
     }
-    files[PYZ_NAME] = pyz_bytes(str(project.root))
+    files[PYZ_NAME] = pyz_bytes(doctor_stacks(project))
     if any(channel.read(name) != content for name, content in files.items()):
         add_extras(channel, files)
 

@@ -9,7 +9,9 @@ from typing import Any
 from macgpu.building.source_text import load_mapping, read_text, select_lines
 from macgpu.errors import MacgpuError
 from macgpu.project import Project
-from macgpu_doctor.versions import has_prefix
+from macgpu_doctor import stacks as doctor
+from macgpu_doctor.core.frameworks import BY_NAME
+from macgpu_doctor.core.versions import has_prefix
 
 # These steer conda-build itself, and are not versions.
 _STEERING_KEYS = {"extend_keys", "ignore_build_only_deps", "ignore_version", "pin_run_as_build", "zip_keys"}
@@ -23,6 +25,10 @@ class Stack:
 
     files: tuple[Path, ...]
     values: Mapping[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.files[-1].stem if len(self.files) > 1 else "default"
 
     @property
     def cuda(self) -> str:
@@ -93,3 +99,24 @@ def choose_stacks(stacks: Sequence[Stack], versions: Sequence[str]) -> list[Stac
             f"Choose from {', '.join(known)}, or add it to variants/.",
         )
     return [stack for stack in stacks if not wanted or stack.cuda in wanted]
+
+
+def doctor_stacks(project: Project) -> list[doctor.Stack]:
+    """The project's stacks, in the form that the doctor, `explain` and the channel's page take."""
+    found = []
+    for stack in load_stacks(project):
+        given = {key: value for key, value in stack.values.items() if value.lower() != "none"}
+        optional = {key: given.get(key) for key in ("cuda_min", "xcode_min", "xcode_max")}
+        frameworks = {name: given.get(f"{name}_version") for name in BY_NAME}
+        found.append(
+            doctor.Stack(
+                name=stack.name,
+                cuda=stack.cuda,
+                cudnn=stack.cudnn,
+                architectures=tuple(given.get("cuda_architectures", "").split()),
+                python=given.get("python", ""),
+                **optional,
+                **frameworks,
+            )
+        )
+    return found

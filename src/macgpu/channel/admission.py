@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from macgpu.channel import layout
@@ -68,7 +67,7 @@ def reworded(findings: Iterable[Finding], staged: Path, source: Path) -> Iterato
         )
         if source.name not in subject:
             message += f"\nIn {source}."
-        yield replace(finding, subject=subject, message=message, fix=fix)
+        yield finding._replace(subject=subject, message=message, fix=fix)
 
 
 def clashes(

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from macgpu.audit import Report, audit_paths
-from macgpu.audit.nvidia import TOOLKIT_PACKAGE
 from macgpu.channel import layout
 from macgpu.channel.checksums import Checksums
 from macgpu.channel.entries import AuditResult, Entry
@@ -20,6 +19,7 @@ from macgpu.findings import Finding, has_errors
 from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import PackageInfo, read_index
 from macgpu.formats.specs import spec_name
+from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
 
 _CUDNN_LIBRARY = re.compile(r"(?:^|/)libcudnn[^/]*\.(?:dylib|a)$")
 

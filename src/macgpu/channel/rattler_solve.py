@@ -12,7 +12,7 @@ from rattler import BuildString, Gateway, GenericVirtualPackage, MatchSpec, Pack
 from rattler.exceptions import InvalidMatchSpecError, SolverError
 
 from macgpu.tools.rattler_exit import run_and_exit
-from macgpu_doctor.redaction import redact
+from macgpu_doctor.core.redaction import redact
 
 # What conda detects on the oldest Mac that we serve.
 _HIGH_SIERRA = [

@@ -122,7 +122,7 @@ def outcome_document(outcome: Outcome) -> dict[str, Any]:
         "file": str(outcome.file) if outcome.file else None,
         "log": str(outcome.log) if outcome.log else None,
         "seconds": round(outcome.seconds, 1),
-        "findings": [vars(finding) for finding in outcome.findings],
+        "findings": [finding._asdict() for finding in outcome.findings],
     }
 
 

@@ -37,13 +37,12 @@ def command(
     if destination is not None and facts is not None:
         raise click.UsageError("--on and --facts each say where the facts come from. Give one of them.")
 
-    from macgpu.building.stacks import load_stacks
+    from macgpu.building.stacks import doctor_stacks
     from macgpu.project import find_project
     from macgpu_doctor.command import load_facts, report
     from macgpu_doctor.facts_file import read_facts
-    from macgpu_doctor.stacks import stack_from
 
-    stacks = [stack_from(stack.values) for stack in load_stacks(find_project())]
+    stacks = doctor_stacks(find_project())
     if destination is None:
         found = load_facts(facts)
     else:

@@ -28,7 +28,6 @@ def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: b
       macgpu publish pytorch-cuda-mac-1.0.1-cuda100_py36_0.conda
       macgpu publish built/*.conda --channel /srv/macgpu --dry-run
     """
-    from dataclasses import replace
 
     from macgpu.channel import PublishRefused, open_channel, publish
     from macgpu.channel.verifying import glance
@@ -46,7 +45,7 @@ def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: b
 
     findings = [finding for outcome in outcomes for finding in outcome.findings]
     if not dry_run:  # Faults elsewhere in the channel are worth a word, but this command has not failed.
-        findings += (replace(finding, severity="warning") for finding in glance(opened))
+        findings += (finding._replace(severity="warning") for finding in glance(opened))
     if as_json:
         rows = [{**outcome.entry.document(), "action": outcome.action} for outcome in outcomes]
         print_json(report_document(findings, packages=rows))

@@ -14,7 +14,15 @@ from macgpu.project import Project
 
 RECIPE = "wheel"
 
-_HELPERS = ("cuda_toolkit", "framework_checks", "load_commands", "recipe_error", "relink", "wheel_install")
+_HELPERS = (
+    "cuda_toolkit",
+    "framework_checks",
+    "load_commands",
+    "macgpu_error",
+    "recipe_error",
+    "relink",
+    "wheel_install",
+)
 
 
 def helper_commands(package: Package, wheel: str, prefix: str) -> list[list[str]]:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 from posixpath import basename
 
-from macgpu.audit.nvidia import TOOLKIT_PACKAGE, TOOLKIT_VERSIONS, parse_library
+from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
 from macgpu.audit.wording import listing
 from macgpu.errors import MacgpuError
 from macgpu.importing.wheel import Wheel
-from macgpu_doctor.versions import has_prefix
+from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
+from macgpu_doctor.core.versions import has_prefix
 
 _EXTENSION = re.compile(r"\.cpython-([23])(\d+)m?-darwin\.so$")
 _PYTHON_TAG = re.compile(r"(?:^|-)cp([23])(\d+)(?=-)")

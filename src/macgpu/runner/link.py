@@ -14,7 +14,7 @@ from typing import IO, Any
 from macgpu.errors import MacgpuError
 from macgpu.runner.on_mac.agent import CHUNK, MARK
 from macgpu.tools.toolchain import system_program
-from macgpu_doctor.redaction import redact
+from macgpu_doctor.core.redaction import redact
 
 # The only text that the Mac's login shell sees. All else, the agent first, goes by standard input.
 # The home folder leaves sys.path, since a ~/random.py would hide Python's own. -E is for a stray PYTHONHOME.

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from macgpu.building.stacks import load_stacks
+from macgpu.building.stacks import doctor_stacks
 from macgpu.building.steps import Progress
 from macgpu.errors import MacgpuError
 from macgpu.project import Project
 from macgpu.runner.link import Link, connect
 from macgpu_doctor.pyz import pyz_bytes
-from macgpu_doctor.report import DoctorError
 
 
 def _facts(link: Link, purpose: str) -> bytes:
@@ -24,13 +23,8 @@ def gather_facts(destination: str, purpose: str) -> bytes:
 def require_ready(link: Link, project: Project, cuda_versions: Sequence[str], progress: Progress) -> None:
     """Stop, with the doctor's to-do list, unless the Mac can compile for these CUDA versions."""
     from macgpu_doctor.checks import judge_file
-    from macgpu_doctor.stacks import stack_from
 
-    stacks = [stack_from(dict(stack.values)) for stack in load_stacks(project)]
-    try:
-        findings = judge_file(_facts(link, "build"), "build", stacks, cuda_versions)
-    except DoctorError as error:
-        raise MacgpuError(error.message, error.fix) from None
+    findings = judge_file(_facts(link, "build"), "build", doctor_stacks(project), cuda_versions)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         causes = [f"{number}. {error.message} [{error.code}]" for number, error in enumerate(errors, 1)]
         fixes = [f"{number}. {error.fix}" for number, error in enumerate(errors, 1) if error.fix]

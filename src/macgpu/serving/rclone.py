@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from macgpu.errors import MacgpuError
 from macgpu.tools.environments import ensure_environment
-from macgpu_doctor.redaction import redact
+from macgpu_doctor.core.redaction import redact
 
 FORMS = "Give a folder, s3://BUCKET/PATH, sftp://USER@HOST/PATH, or an rclone remote as NAME:PATH."
 

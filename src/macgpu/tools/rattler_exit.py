@@ -6,7 +6,7 @@ import sys
 from collections.abc import Coroutine
 from typing import Any, NoReturn
 
-from macgpu_doctor.redaction import redact
+from macgpu_doctor.core.redaction import redact
 
 
 def run_and_exit(work: Coroutine[Any, Any, None]) -> NoReturn:

@@ -9,9 +9,9 @@ from __future__ import absolute_import, unicode_literals
 from macgpu_doctor.checks import build_tools, conda, cuda_driver, cudnn, hardware, shell, toolkits, web_driver
 from macgpu_doctor.checks.wording import listing
 from macgpu_doctor.compat import TYPE_CHECKING
+from macgpu_doctor.core.findings import Finding, has_errors
+from macgpu_doctor.core.versions import version_key
 from macgpu_doctor.facts_file import read_facts
-from macgpu_doctor.report import Finding, has_errors
-from macgpu_doctor.versions import version_key
 
 if TYPE_CHECKING:
     from typing import Sequence  # noqa: F401
@@ -123,5 +123,5 @@ def judge(facts, purpose, stacks, building=()):
 
 def judge_file(content, purpose, stacks, building=()):
     # type: (bytes, str, list[Stack], Sequence[str]) -> list[Finding]
-    """Judge the bytes of a facts file. Raises DoctorError if they are not one."""
+    """Judge the bytes of a facts file. Raises MacgpuError if they are not one."""
     return judge(read_facts(content), purpose, stacks, building)

@@ -3,8 +3,8 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.report import Finding
-from macgpu_doctor.versions import version_key
+from macgpu_doctor.core.findings import Finding
+from macgpu_doctor.core.versions import version_key
 
 if TYPE_CHECKING:
     from macgpu_doctor.facts import Conda, Facts  # noqa: F401

@@ -9,9 +9,9 @@ import posixpath
 
 from macgpu_doctor.checks.wording import frameworks
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
-from macgpu_doctor.report import Finding
-from macgpu_doctor.tables.toolkits import DEFAULT_FOLDER, TOOLKITS_FOLDER, toolkit_folder
-from macgpu_doctor.versions import has_prefix, major_minor, version_key
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER, toolkit_root
+from macgpu_doctor.core.findings import Finding
+from macgpu_doctor.core.versions import has_prefix, major_minor, version_key
 
 if TYPE_CHECKING:
     from macgpu_doctor.facts import CudnnFile, Facts  # noqa: F401
@@ -45,7 +45,7 @@ def _library_name(stack):
 def _first_library(facts, stack):
     # type: (Facts, Stack) -> CudnnFile | None
     """In the order of the packages' rpaths."""
-    paths = [root + "/lib/" + _library_name(stack) for root in (toolkit_folder(stack.cuda), DEFAULT_FOLDER)]
+    paths = [root + "/lib/" + _library_name(stack) for root in (toolkit_root(stack.cuda), SHARED_ROOT)]
     return next((file for path in paths for file in _files(facts, "libcudnn") if file.path == path), None)
 
 
@@ -87,7 +87,7 @@ def _install(stack):
         "Download cuDNN {0} for CUDA {1} and OSX from {2}\nUnpack it, and run:\n"
         "  sudo cp cuda/include/cudnn.h {3}/include/\n"
         "  sudo cp -R cuda/lib/libcudnn* {3}/lib/"
-    ).format(stack.cudnn, stack.cuda, CUDNN_ARCHIVE, toolkit_folder(stack.cuda))
+    ).format(stack.cudnn, stack.cuda, CUDNN_ARCHIVE, toolkit_root(stack.cuda))
 
 
 def _check_stack(facts, stack, needs_header):
@@ -168,7 +168,7 @@ def _check_strays(facts, stack):
             fix = "Remove DYLD_LIBRARY_PATH from {}. The packages do not need it.".format(setting.source)
             message = message.format(file.version, stack.cudnn, stack.cuda)
             findings.append(Finding("cudnn-shadowed", "warning", file.path, message, fix))
-        elif own.version and not folder.startswith((TOOLKITS_FOLDER, DEFAULT_FOLDER + "/")):
+        elif own.version and not folder.startswith((TOOLKITS_FOLDER, SHARED_ROOT + "/")):
             message = "It is a stray cuDNN {}, which a build or an import may find instead of {}."
             fix = "Move it away, with the other libcudnn* files and cudnn.h that came with it."
             findings.append(

@@ -5,10 +5,10 @@ from __future__ import absolute_import, unicode_literals
 import re
 
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.report import Finding
+from macgpu_doctor.core.findings import Finding
+from macgpu_doctor.core.versions import has_prefix, version_key
 from macgpu_doctor.tables import gpus as table
 from macgpu_doctor.tables.drivers import LAST_BUILD
-from macgpu_doctor.versions import has_prefix, version_key
 
 if TYPE_CHECKING:
     from macgpu_doctor.facts import Facts, Graphics  # noqa: F401

@@ -6,7 +6,7 @@ import re
 
 from macgpu_doctor.checks.hardware import card_name, identify, nvidia_cards
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.report import Finding
+from macgpu_doctor.core.findings import Finding
 
 if TYPE_CHECKING:
     from macgpu_doctor.facts import Facts, ShellSetting  # noqa: F401

@@ -5,9 +5,10 @@ from __future__ import absolute_import, unicode_literals
 from macgpu_doctor.checks import cudnn
 from macgpu_doctor.checks.wording import frameworks, listing
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.report import Finding
-from macgpu_doctor.tables.toolkits import DEFAULT_FOLDER, TOOLKIT_ARCHIVE, toolkit_folder
-from macgpu_doctor.versions import major_minor
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, toolkit_root
+from macgpu_doctor.core.findings import Finding
+from macgpu_doctor.core.versions import major_minor
+from macgpu_doctor.tables.toolkits import TOOLKIT_ARCHIVE
 
 if TYPE_CHECKING:
     from macgpu_doctor.facts import Facts, Toolkit  # noqa: F401
@@ -35,7 +36,7 @@ def _install(stack):
     return (
         "Install CUDA Toolkit {} from {}\n"
         "It goes into {}, beside any other. Untick its CUDA driver if yours is newer."
-    ).format(stack.cuda, TOOLKIT_ARCHIVE, toolkit_folder(stack.cuda))
+    ).format(stack.cuda, TOOLKIT_ARCHIVE, toolkit_root(stack.cuda))
 
 
 def _check_stack(facts, stack, severity, needs_nvcc):
@@ -46,7 +47,7 @@ def _check_stack(facts, stack, severity, needs_nvcc):
     if found:
         lacks = "bin/nvcc" if found[0].has_runtime else "lib/libcudart.{}.dylib".format(stack.cuda)
         message = "{} has no {}.".format(found[0].path, lacks)
-        if found[0].path not in (toolkit_folder(stack.cuda), DEFAULT_FOLDER):
+        if found[0].path not in (toolkit_root(stack.cuda), SHARED_ROOT):
             message = "The toolkit in {} is not where the packages look.".format(found[0].path)
         return [Finding("toolkit-incomplete", severity, subject, message, _install(stack))]
     others = [major_minor(toolkit.version) for toolkit in facts.toolkits or [] if toolkit.has_runtime]

@@ -4,7 +4,7 @@ from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.checks.hardware import BOOT_ARGUMENTS, card_name, identify, nvidia_cards
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.report import Finding
+from macgpu_doctor.core.findings import Finding
 from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.drivers import LAST_BUILD, find_build, web_driver_url
 

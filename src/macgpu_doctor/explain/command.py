@@ -6,8 +6,10 @@ import argparse
 import sys
 
 from macgpu_doctor.compat import to_text
+from macgpu_doctor.core.errors import MacgpuError
+from macgpu_doctor.core.findings import has_errors, report_document
 from macgpu_doctor.explain.diagnosis import Explanation, explain_stream, quote  # noqa: F401
-from macgpu_doctor.report import DoctorError, has_errors, print_findings, print_json, report_document, say
+from macgpu_doctor.report import print_findings, print_json, say
 
 
 def explain_file(path):
@@ -19,7 +21,7 @@ def explain_file(path):
         with open(path, "rb") as log:
             return explain_stream(log)
     except EnvironmentError as error:
-        raise DoctorError(
+        raise MacgpuError(
             "Cannot read {}: {}.".format(to_text(path), to_text(error.strerror)),
             "Give the path of one log file, or - to read standard input.",
         )

@@ -3,13 +3,13 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
+from macgpu_doctor.core.findings import Finding
 from macgpu_doctor.explain.causes import CAUSES
 from macgpu_doctor.explain.causes.cause import Cause, Seen  # noqa: F401
 from macgpu_doctor.explain.clues import CLUES, read_clues
 from macgpu_doctor.explain.error_lines import ErrorLines, OwnMessage  # noqa: F401
 from macgpu_doctor.explain.signatures import Hit, Search  # noqa: F401
 from macgpu_doctor.explain.windows import Line, read_windows
-from macgpu_doctor.report import Finding
 from macgpu_doctor.stacks import Stack, bundled_stacks  # noqa: F401
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def explain_stream(stream):
     # type: (IO[bytes]) -> Explanation
     """Explain a log: errors before warnings, each in the order of the log. A healthy log gives nothing.
 
-    Raises DoctorError if the stream is an archive or a picture.
+    Raises MacgpuError if the stream is an archive or a picture.
     """
     search = Search(SIGNATURE_LISTS)
     errors = ErrorLines()

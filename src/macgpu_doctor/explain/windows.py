@@ -7,8 +7,8 @@ import itertools
 import re
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
-from macgpu_doctor.redaction import redact
-from macgpu_doctor.report import DoctorError
+from macgpu_doctor.core.errors import MacgpuError
+from macgpu_doctor.core.redaction import redact
 
 if TYPE_CHECKING:
     from typing import IO, Iterator, Pattern  # noqa: F401
@@ -127,7 +127,7 @@ def _utf8_blocks(stream):
     head = next(blocks)
     for magic, kind in _NOT_TEXT.items():
         if head.startswith(magic):
-            raise DoctorError(
+            raise MacgpuError(
                 "This is {}, not a log.".format(kind), "Unpack it, or save the log as plain text."
             )
     head = head.replace(codecs.BOM_UTF8, b"")

@@ -5,12 +5,12 @@ from __future__ import absolute_import, unicode_literals
 import re
 
 from macgpu_doctor.compat import to_text
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER
+from macgpu_doctor.core.versions import has_prefix, major_minor, version_key
 from macgpu_doctor.facts import CudaDriver, CudnnFile, Toolkit, WebDriver
 from macgpu_doctor.probes.dylib import current_version
 from macgpu_doctor.probes.machine import Machine  # noqa: F401
 from macgpu_doctor.probes.privacy import public_path
-from macgpu_doctor.tables.toolkits import DEFAULT_FOLDER, TOOLKITS_FOLDER
-from macgpu_doctor.versions import has_prefix, major_minor, version_key
 
 _STARTUP_PLIST = "/Library/Extensions/NVDAStartupWeb.kext/Contents/Info.plist"
 _FRAMEWORK = "/Library/Frameworks/CUDA.framework/Versions/A"
@@ -45,7 +45,7 @@ def cuda_driver(machine):
     return CudaDriver(
         installed=machine.exists(path),
         version=_first_group(r"([0-9]+(?:\.[0-9]+)+)", version),
-        has_libcuda=machine.exists(DEFAULT_FOLDER + "/lib/libcuda.dylib"),
+        has_libcuda=machine.exists(SHARED_ROOT + "/lib/libcuda.dylib"),
         libraries=machine.names(_FRAMEWORK + "/Libraries", "libcuda_*.dylib"),
     )
 
@@ -72,7 +72,7 @@ def toolkits(machine):
     # type: (Machine) -> list[Toolkit]
     """/usr/local/cuda is mostly links into one of the others. It counts if it has a toolkit of its own."""
     found = [_toolkit(machine, folder) for folder in _toolkit_folders(machine)]
-    default = _toolkit(machine, DEFAULT_FOLDER)
+    default = _toolkit(machine, SHARED_ROOT)
     if default.version and default.version not in [toolkit.version for toolkit in found]:
         found.append(default)
     return found + _toolkit_on_path(machine, found)
@@ -114,7 +114,7 @@ def _cudnn_file(machine, path, version):
 def cudnn_files(machine, library_path):
     # type: (Machine, list[str]) -> list[CudnnFile]
     """Those in the toolkits, where guides copy them, and in the folders of DYLD_LIBRARY_PATH."""
-    roots = _toolkit_folders(machine) + [DEFAULT_FOLDER, "/usr/local"]
+    roots = _toolkit_folders(machine) + [SHARED_ROOT, "/usr/local"]
     found = []
     for root in roots:
         if machine.names(root + "/include", "cudnn.h"):

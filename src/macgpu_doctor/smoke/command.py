@@ -7,8 +7,10 @@ import os
 import sys
 
 from macgpu_doctor.compat import TYPE_CHECKING, native, to_text
+from macgpu_doctor.core.errors import MacgpuError
+from macgpu_doctor.core.findings import has_errors
 from macgpu_doctor.probes.machine import Machine
-from macgpu_doctor.report import DoctorError, has_errors, json_text, print_findings, print_json, say
+from macgpu_doctor.report import json_text, print_findings, print_json, say
 from macgpu_doctor.smoke.environment import find_environment, usual_pythons
 from macgpu_doctor.smoke.owner_report import make_report
 from macgpu_doctor.smoke.trial import Trial, run_trial  # noqa: F401
@@ -27,7 +29,7 @@ def _save(content, path):
             file.write(content)
     except EnvironmentError as error:
         message = "Cannot write {}: {}.".format(path, to_text(error.strerror))
-        raise DoctorError(message, "Give --report the path of a file in a folder that you can write to.")
+        raise MacgpuError(message, "Give --report the path of a file in a folder that you can write to.")
 
 
 def _print_trial(trial):

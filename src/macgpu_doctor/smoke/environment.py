@@ -6,8 +6,8 @@ import json
 import re
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
+from macgpu_doctor.core.errors import MacgpuError
 from macgpu_doctor.probes.machine import Machine  # noqa: F401
-from macgpu_doctor.report import DoctorError
 
 if TYPE_CHECKING:
     from typing import Sequence  # noqa: F401
@@ -84,5 +84,5 @@ def find_environment(machine, candidates):
             tried.append(environment.python)
     fix = "Activate the framework's environment (`conda activate NAME`), or name its Python with --python."
     if not tried:
-        raise DoctorError("Found no Python that starts at {}.".format(" or ".join(candidates)), fix)
-    raise DoctorError("Neither PyTorch nor TensorFlow is installed for {}.".format(" or ".join(tried)), fix)
+        raise MacgpuError("Found no Python that starts at {}.".format(" or ".join(candidates)), fix)
+    raise MacgpuError("Neither PyTorch nor TensorFlow is installed for {}.".format(" or ".join(tried)), fix)

@@ -8,9 +8,9 @@ from collections import OrderedDict
 
 from macgpu_doctor import __version__
 from macgpu_doctor.compat import TYPE_CHECKING, to_text
+from macgpu_doctor.core.findings import Finding, has_errors, report_document
 from macgpu_doctor.probes import nvidia, system
 from macgpu_doctor.probes.machine import Machine  # noqa: F401
-from macgpu_doctor.report import Finding, has_errors, report_document
 from macgpu_doctor.smoke.environment import Environment  # noqa: F401
 from macgpu_doctor.smoke.trial import Trial  # noqa: F401
 

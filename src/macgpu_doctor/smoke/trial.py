@@ -12,9 +12,9 @@ import tempfile
 import time
 
 from macgpu_doctor.compat import NamedTuple, native, to_text
+from macgpu_doctor.core.findings import Finding, has_errors
 from macgpu_doctor.explain import Explanation, explain_stream  # noqa: F401
 from macgpu_doctor.explain.causes.cause import RUN_DOCTOR
-from macgpu_doctor.report import Finding, has_errors
 
 # `status` is passed, skipped or failed.
 Check = NamedTuple("Check", [("name", str), ("status", str), ("detail", str)])

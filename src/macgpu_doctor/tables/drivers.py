@@ -3,8 +3,8 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import NamedTuple
+from macgpu_doctor.core.versions import major_minor, version_key
 from macgpu_doctor.tables import CONFIRMED, INFERRED, NO_SOURCE, RECALLED, REPORTED
-from macgpu_doctor.versions import major_minor, version_key
 
 # `web_driver` is the last one for the build, or empty if NVIDIA made none.
 MacosBuild = NamedTuple(

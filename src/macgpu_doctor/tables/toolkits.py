@@ -3,11 +3,9 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import NamedTuple
+from macgpu_doctor.core.versions import major_minor
 from macgpu_doctor.tables import CONFIRMED, RECALLED, REPORTED
-from macgpu_doctor.versions import major_minor
 
-TOOLKITS_FOLDER = "/Developer/NVIDIA"
-DEFAULT_FOLDER = "/usr/local/cuda"
 TOOLKIT_ARCHIVE = "https://developer.nvidia.com/cuda-toolkit-archive"
 
 # The compiler's limit is a ceiling: older ones are accepted. `source` and `confidence` are the ceiling's.
@@ -38,8 +36,3 @@ def find_toolkit(version):
     # type: (str) -> Toolkit | None
     """The row for "10.0" or "10.0.130"."""
     return next((toolkit for toolkit in TOOLKITS if toolkit.version == major_minor(version)), None)
-
-
-def toolkit_folder(version):
-    # type: (str) -> str
-    return "{}/CUDA-{}".format(TOOLKITS_FOLDER, major_minor(version))

@@ -3,8 +3,8 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import NamedTuple
+from macgpu_doctor.core.versions import version_key
 from macgpu_doctor.tables import CONFIRMED, NO_SOURCE, RECALLED, REPORTED
-from macgpu_doctor.versions import version_key
 
 XCODE_DOWNLOADS = "https://developer.apple.com/download/all/?q=Xcode"
 

@@ -2,12 +2,12 @@
 
 from __future__ import absolute_import, unicode_literals
 
+from macgpu_doctor.core.versions import major_minor, version_key
 from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, says  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import missing_symbol
 from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.toolkits import TOOLKITS, find_toolkit
 from macgpu_doctor.tables.xcodes import XCODES, xcodes_with_llvm
-from macgpu_doctor.versions import major_minor, version_key
 
 _SELECT_XCODE = "`sudo xcode-select --switch /Applications/Xcode.app`"
 

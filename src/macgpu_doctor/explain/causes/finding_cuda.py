@@ -2,6 +2,7 @@
 
 from __future__ import absolute_import, unicode_literals
 
+from macgpu_doctor.core.cuda_toolkit import toolkit_root
 from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, says  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import (
     CUDNN_LIBRARY,
@@ -10,7 +11,6 @@ from macgpu_doctor.explain.causes.wordings import (
     not_found_by_build,
     not_loaded,
 )
-from macgpu_doctor.tables.toolkits import toolkit_folder
 
 _RENAMED = r"lib(?P<part>cublas|cufft|curand|cusolver|cusparse)\.(?P<version>10\.[12])\.dylib"
 
@@ -22,7 +22,7 @@ def _toolkit_not_found(seen):
         "The build cannot find {}: the toolkit is not installed, is another version, or is not where the "
         "build looks.".format(seen["library"] or "the CUDA toolkit"),
         "Install it, put {}/bin on PATH, and give the build /usr/local/cuda (CUDA_HOME or CUDA_TOOLKIT_PATH) "
-        "and the version that is there.".format(toolkit_folder(version)),
+        "and the version that is there.".format(toolkit_root(version)),
     )
     if "versioned_flag" in seen:
         bazel = Advice(

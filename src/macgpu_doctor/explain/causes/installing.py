@@ -2,10 +2,10 @@
 
 from __future__ import absolute_import, unicode_literals
 
+from macgpu_doctor.core.versions import has_prefix, version_key
 from macgpu_doctor.explain.causes.cause import RUN_DOCTOR, Advice, Cause, Seen, either, install_ours, says  # noqa: F401
 from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.drivers import LAST_BUILD, find_build
-from macgpu_doctor.versions import has_prefix, version_key
 
 _OURS = r"(?P<package>(?:pytorch-cuda|torchvision-cuda|tensorflow-gpu|cudnn|cudatoolkit)-mac)"
 _NOT_FOR_MAC = (

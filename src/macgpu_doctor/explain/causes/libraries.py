@@ -2,10 +2,10 @@
 
 from __future__ import absolute_import, unicode_literals
 
+from macgpu_doctor.core.versions import has_prefix
 from macgpu_doctor.explain.causes.cause import RUN_DOCTOR, Advice, Cause, Seen, either, install_ours, says  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import CUDNN_LIBRARY, TOOLKIT_LIBRARY, not_loaded
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
-from macgpu_doctor.versions import has_prefix
 
 # What a failure to load a library leads to.
 _FOLLOW_ONS = [

@@ -4,10 +4,10 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
+from macgpu_doctor.core.versions import major_minor
 from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, says  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import TOOLKIT_PARTS, missing_symbol
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
-from macgpu_doctor.versions import major_minor
 
 _STRAY_COPIES = "`macgpu doctor` finds stray copies in /usr/local/cuda, /Developer/NVIDIA and elsewhere."
 _NUMBER = r"\d\.\d\.\d\d?|[2-8]\d\d\d|\(\d,\d,\d\d?\)"

@@ -4,9 +4,9 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
+from macgpu_doctor.core.versions import version_key
 from macgpu_doctor.explain.causes.cause import RUN_DOCTOR, Advice, Cause, Seen, either, install_ours, says  # noqa: F401
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
-from macgpu_doctor.versions import version_key
 
 _WEB_DRIVER = Advice(
     "NVIDIA's web driver for this exact macOS build is not installed or not loaded, or the Mac has no NVIDIA "

@@ -1,13 +1,8 @@
-"""Write the part of docs/commands.md that is each command's --help: scripts/run scripts.make_reference"""
-
-from pathlib import Path
+"""Each command's --help."""
 
 import click
 
 from macgpu.cli import cli
-
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
-MARK = "<!-- The rest is written by scripts/make_reference.py. -->\n"
 
 
 def _sections(command: click.Command, name: str, parent: click.Context | None) -> list[str]:
@@ -20,9 +15,7 @@ def _sections(command: click.Command, name: str, parent: click.Context | None) -
     return sections
 
 
-def reference() -> str:
-    return PAGE.read_text().partition(MARK)[0] + MARK + "".join(_sections(cli, "macgpu", None))
-
-
-if __name__ == "__main__":
-    PAGE.write_text(reference())
+def files() -> dict[str, str]:
+    return {
+        "docs/reference/commands.md": "# Every command and option\n" + "".join(_sections(cli, "macgpu", None))
+    }

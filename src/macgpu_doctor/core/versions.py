@@ -4,6 +4,8 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
+SAME_CUDNN, LATER_CUDNN, WRONG_CUDNN = "same", "later", "wrong"
+
 
 def version_key(version):
     # type: (str) -> tuple[int, ...]
@@ -24,3 +26,17 @@ def has_prefix(version, prefix):
     # type: (str, str) -> bool
     """Whether 7.5.1 is a 7.5, which 7.50 is not."""
     return (version + ".").startswith(prefix + ".")
+
+
+def cudnn_fit(found, wanted):
+    # type: (str, str) -> str
+    """How the cuDNN `found` serves a framework that is built for `wanted`.
+
+    The frameworks run on a cuDNN of the same major version and at least the same minor one, which is
+    LATER_CUDNN. They must be compiled against SAME_CUDNN, or they would refuse the one that they pin.
+    A file name tells only the major version, and gets the benefit of the doubt.
+    """
+    if has_prefix(found, wanted):
+        return SAME_CUDNN
+    has, needs = version_key(major_minor(found)), version_key(major_minor(wanted))
+    return LATER_CUDNN if has[:1] == needs[:1] and (has >= needs or "." not in found) else WRONG_CUDNN

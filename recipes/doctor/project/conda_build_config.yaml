@@ -1,1 +1,0 @@
-../../../conda_build_config.yaml

@@ -1,0 +1,1 @@
+../../scripts/helpers/macgpu_error.py

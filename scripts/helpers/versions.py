@@ -1,0 +1,1 @@
+../../src/macgpu_doctor/core/versions.py
