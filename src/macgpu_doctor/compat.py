@@ -10,7 +10,12 @@ import re
 import sys
 from collections import namedtuple
 
-__all__ = ["TYPE_CHECKING", "NamedTuple", "is_text", "native", "to_text"]
+if sys.version_info[0] == 2:
+    from urllib import unquote
+else:
+    from urllib.parse import unquote
+
+__all__ = ["TYPE_CHECKING", "NamedTuple", "is_text", "native", "to_text", "unquote"]
 
 _ESCAPED_BYTES = re.compile("[\udc80-\udcff]+")
 
