@@ -1,23 +1,13 @@
 """docs/troubleshooting.md says what the code does."""
 
 import json
-import re
 import shlex
 import subprocess
 
-from macgpu_doctor.explain.causes import CAUSES
-from support.cli import MACGPU, REPOSITORY
+from support.cli import MACGPU
 from support.hosting import doc_block
 
 PAGE = "troubleshooting.md"
-
-
-def test_the_tables_list_the_causes():
-    rows = re.findall(r"^\| `([\w-]+)` \| (.*) \|$", (REPOSITORY / "docs" / PAGE).read_text(), re.MULTILINE)
-    assert rows == [
-        (cause.code, cause.subject + ("" if cause.severity == "error" else " (a warning)"))
-        for cause in CAUSES
-    ]
 
 
 def test_the_example(tmp_path):

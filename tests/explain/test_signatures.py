@@ -9,8 +9,8 @@ from macgpu_doctor.explain.causes import CAUSES
 from macgpu_doctor.explain.causes.cause import Seen
 from macgpu_doctor.explain.clues import CLUES, read_clues
 from macgpu_doctor.explain.diagnosis import SIGNATURE_LISTS as LISTS
-from macgpu_doctor.explain.signatures import Hit, Search, Signature, squeeze
-from macgpu_doctor.explain.windows import MARGIN, Window, read_windows
+from macgpu_doctor.explain.signatures import Hit, Search, prepared, squeeze
+from macgpu_doctor.explain.windows import MARGIN, read_windows
 from macgpu_doctor.stacks import bundled_stacks
 
 parser = getattr(re, "_parser", None) or __import__("sre_parse")
@@ -48,31 +48,21 @@ def found(pattern, log):
 
 
 @pytest.mark.parametrize("name", LISTS)
-def test_signatures_start_with_a_literal_and_are_bounded(name):
+def test_signatures_start_with_a_literal_are_bounded_and_can_be_found(name):
     for pattern in LISTS[name]:
-        parsed = parser.parse(Signature(pattern).pattern)
+        parsed = parser.parse(prepared(pattern).pattern)
         assert parsed[0][0].name == "LITERAL", pattern
         assert parsed.getwidth()[1] < MARGIN // 4, pattern
         assert not re.search(r"[*+]", re.sub(r"\\.", "", pattern)), pattern
         assert squeeze(example(parsed).encode()) == example(parsed).encode(), pattern
-
-
-@pytest.mark.parametrize("name", LISTS)
-def test_signatures_pass_the_sieve_at_every_alignment(name):
-    for pattern in LISTS[name]:
-        text = example(parser.parse(Signature(pattern).pattern))
-        for shift in range(8):
-            search = Search({"name": [pattern]})
-            log = b"~" * shift + text.encode()
-            search.feed(Window(log, 0, len(log), 1, 0))
-            assert search.hits, pattern
+        assert found(pattern, example(parsed)), pattern
 
 
 @pytest.mark.parametrize("cause", CAUSES, ids=lambda cause: cause.code)
 def test_every_signature_yields_advice_with_and_without_clues(cause):
     every_clue = {**dict.fromkeys(CLUES, ""), "toolkit": "9.2", "python_version": "3.6", "capability": "3.0"}
     for pattern in [*cause.signatures, *cause.hints]:
-        hit = found(pattern, example(parser.parse(Signature(pattern).pattern)))
+        hit = found(pattern, example(parser.parse(prepared(pattern).pattern)))
         for clues in ({}, every_clue):
             advice = cause.advise(Seen({**clues, **hit.values}, bundled_stacks()[0]))
             assert advice.message and advice.fix

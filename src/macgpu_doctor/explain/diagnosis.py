@@ -3,7 +3,7 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
-from macgpu_doctor.core.findings import Finding
+from macgpu_doctor.core.findings import CodeTable, Finding  # noqa: F401
 from macgpu_doctor.explain.causes import CAUSES
 from macgpu_doctor.explain.causes.cause import Cause, Seen  # noqa: F401
 from macgpu_doctor.explain.clues import CLUES, read_clues
@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 # `first_error` is the first line that reports a failure of its own, whether or not its cause is known.
 Explanation = NamedTuple("Explanation", [("findings", "list[Finding]"), ("first_error", "Line | None")])
 
-RECIPE_CHECK = "recipe-check"
+CODES = CodeTable(
+    ("recipe-check", "error", "One of our recipes stopped the build. Its own cause and fix are passed on"),
+    *[(cause.code, cause.severity, cause.subject) for cause in CAUSES],
+)
 
 _HINTS = "hints of "
 # Everything that a log is searched for.
@@ -79,13 +82,13 @@ def _finding(cause, hit, clues, stack):
     # type: (Cause, Hit, Mapping[str, str], Stack) -> tuple[int, Finding]
     advice = cause.advise(Seen(dict(clues, **hit.values), stack))
     message = "\n".join([advice.message] + [quote(line) for line in hit.lines])
-    return hit.place[0], Finding(cause.code, cause.severity, cause.subject, message, advice.fix)
+    return hit.place[0], CODES.finding(cause.code, cause.subject, message, advice.fix)
 
 
 def _own_finding(own):
     # type: (OwnMessage) -> tuple[int, Finding]
     message = quote(Line(own.number, own.message))
-    return own.offset, Finding(RECIPE_CHECK, "error", "The recipe stopped the build", message, own.fix)
+    return own.offset, CODES.finding("recipe-check", "The recipe stopped the build", message, own.fix)
 
 
 def quote(line):

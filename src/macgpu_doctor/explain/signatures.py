@@ -11,7 +11,6 @@ It starts with literal text, has no `|` outside a group, and bounds every repeat
 from __future__ import absolute_import, unicode_literals
 
 import re
-import struct
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
 from macgpu_doctor.explain.windows import MARGIN, Line, Window, bytes_regex, shown  # noqa: F401
@@ -28,7 +27,6 @@ _DROPPED = bytes(bytearray(range(33)) + bytearray(range(127, 256))) + b"\"'`*>\\
 _LINE_BREAK = bytes_regex(r"\r*\n[\s>|#]*")
 _SHOWN_LINES = 3
 
-_WORD = 8
 _ESCAPE_OR_CLASS = re.compile(r"\\[a-z]|\[(?:\\.|[^\]])*\]|\\(\W)")
 _GROUP = re.compile(r"\([^()]*\)")
 _NOT_LITERAL = re.compile(r".?(?:[?*+]|\{[\d,]*\})\??|[.\0]")
@@ -37,11 +35,6 @@ _NOT_LITERAL = re.compile(r".?(?:[?*+]|\{[\d,]*\})\??|[.\0]")
 def squeeze(text):
     # type: (bytes) -> bytes
     return text.translate(_LOWER, _DROPPED)
-
-
-def _words(text):
-    # type: (bytes) -> tuple[int, ...]
-    return struct.unpack_from(str("={}Q".format(len(text) // _WORD)), text)
 
 
 def _longest_literal(pattern):
@@ -56,31 +49,18 @@ def _longest_literal(pattern):
     return bytes(bytearray(ord(letter) % 128 for letter in max(_NOT_LITERAL.split(text), key=len)))
 
 
-class Signature(object):
-    def __init__(self, pattern):
-        # type: (str) -> None
-        self.pattern = re.sub("[ ']", "", pattern)
-        self.literal = _longest_literal(self.pattern)
-        # Wherever the literal lies, the text's aligned 8-byte words include one of these sets.
-        self.alignments = [frozenset(_words(self.literal[skip:])) for skip in range(_WORD)]
-        self.words = frozenset(word for words in self.alignments for word in words)
-        self._short = not all(self.alignments)
-
-    def may_be_among(self, words):
-        # type: (set[int]) -> bool
-        return self._short or (
-            not words.isdisjoint(self.words) and any(map(words.issuperset, self.alignments))
-        )
-
+# A pattern as it is searched for, and a text whose absence spares the search.
+Signature = NamedTuple("Signature", [("pattern", str), ("literal", bytes)])
 
 _PREPARED = {}  # type: dict[str, Signature]
 
 
-def _prepared(pattern):
+def prepared(written):
     # type: (str) -> Signature
-    if pattern not in _PREPARED:
-        _PREPARED[pattern] = Signature(pattern)
-    return _PREPARED[pattern]
+    if written not in _PREPARED:
+        pattern = re.sub("[ ']", "", written)
+        _PREPARED[written] = Signature(pattern, _longest_literal(pattern))
+    return _PREPARED[written]
 
 
 class _Squeezed(object):
@@ -138,21 +118,14 @@ class Search(object):
     def __init__(self, lists):
         # type: (Mapping[str, Sequence[str]]) -> None
         self.hits = {}  # type: dict[str, Hit]
-        self._wanted = {
-            name: [_prepared(pattern) for pattern in patterns] for name, patterns in lists.items()
-        }
-        signatures = [signature for wanted in self._wanted.values() for signature in wanted]
-        self._vocabulary = set()  # type: set[int]
-        self._vocabulary.update(*(signature.words for signature in signatures))
+        self._wanted = {name: [prepared(pattern) for pattern in patterns] for name, patterns in lists.items()}
 
     def feed(self, window):
         # type: (Window) -> None
         squeezed = _Squeezed(window)
-        # One pass rules out nearly every signature. A pass for each would take ten times as long.
-        present = self._vocabulary.intersection(_words(squeezed.text))
         for name, wanted in self._wanted.items():
             for rank, signature in enumerate(wanted):
-                hit = signature.may_be_among(present) and squeezed.search(signature)
+                hit = squeezed.search(signature)
                 if hit:
                     self.hits[name] = hit
                     wanted[:] = [better for better in wanted[:rank] if "(?P<" in better.pattern]

@@ -1,8 +1,7 @@
-"""Stream a log of any size and encoding as overlapping windows of UTF-8, without terminal codes."""
+"""Stream a log of any size as overlapping windows of text, without terminal codes."""
 
 from __future__ import absolute_import, unicode_literals
 
-import codecs
 import itertools
 import re
 
@@ -44,6 +43,7 @@ _LINE_PREFIX = bytes_regex(
     r"\n(?:\[?(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?Z?\]?|E  |"
     r">(?: >)*) "
 )
+_BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xfe\xff"
 _NOT_TEXT = {
     b"\x1f\x8b": "a gzip file",
     b"BZh9": "a bzip2 file",
@@ -107,21 +107,7 @@ def _blocks(stream):
             return
 
 
-def _utf16_codec(head):
-    # type: (bytes) -> str | None
-    if (
-        head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        and head[:2000].count(b"\0") > len(head[:2000]) // 4
-    ):
-        return "utf-16"
-    even, odd = head[0:2000:2], head[1:2000:2]
-    for codec, high, low in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
-        if high.count(b"\0") > 0.8 * len(high) and low.count(b"\0") < 0.2 * len(low):
-            return codec
-    return None
-
-
-def _utf8_blocks(stream):
+def _text_blocks(stream):
     # type: (IO[bytes]) -> Iterator[bytes]
     blocks = _blocks(stream)
     head = next(blocks)
@@ -130,12 +116,10 @@ def _utf8_blocks(stream):
             raise MacgpuError(
                 "This is {}, not a log.".format(kind), "Unpack it, or save the log as plain text."
             )
-    head = head.replace(codecs.BOM_UTF8, b"")
-    codec = _utf16_codec(head)
-    decoder = codecs.getincrementaldecoder(codec)("ignore") if codec else None
+    head = head.lstrip(_BYTE_ORDER_MARKS)
     ends_lines_with_cr = b"\r" in head and b"\n" not in head
     for block in itertools.chain([head], blocks):
-        text = decoder.decode(block).encode("utf-8") if decoder else block.replace(b"\0", b"")
+        text = block.replace(b"\0", b"")  # Which also leaves the ASCII of a log in UTF-16.
         yield text.replace(b"\r", b"\n") if ends_lines_with_cr else text
 
 
@@ -143,7 +127,7 @@ def read_windows(stream):
     # type: (IO[bytes]) -> Iterator[Window]
     """Windows whose own parts, end to end, are the whole log. Memory does not depend on line length."""
     text, start, first_line, offset = b"\n", 1, 0, 0  # So that the first line starts as the others do.
-    for block in _utf8_blocks(stream):
+    for block in _text_blocks(stream):
         if len(text) > start + 2 * MARGIN:
             end = len(text) - MARGIN
             yield Window(text, start, end, first_line, offset)

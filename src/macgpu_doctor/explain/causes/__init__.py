@@ -17,16 +17,16 @@ from macgpu_doctor.explain.causes import (
     tensorflow_build,
 )
 
-_STAGES = (
-    installing,
-    compilers,
-    pytorch_build,
-    tensorflow_build,
-    finding_cuda,
-    libraries,
-    library_versions,
-    importing,
-    running,
+STAGES = (
+    ("Installing", installing.CAUSES),
+    ("Compiling", compilers.CAUSES),
+    ("Building PyTorch", pytorch_build.CAUSES),
+    ("Building TensorFlow", tensorflow_build.CAUSES),
+    ("Building against NVIDIA's libraries", finding_cuda.CAUSES),
+    ("Loading NVIDIA's libraries", libraries.CAUSES),
+    ("Wrong versions of NVIDIA's libraries", library_versions.CAUSES),
+    ("Importing", importing.CAUSES),
+    ("Running", running.CAUSES),
 )
 
-CAUSES = [cause for stage in _STAGES for cause in stage.CAUSES]
+CAUSES = [cause for _, causes in STAGES for cause in causes]

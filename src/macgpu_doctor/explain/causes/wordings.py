@@ -2,10 +2,9 @@
 
 from __future__ import absolute_import, unicode_literals
 
-TOOLKIT_PARTS = (
-    "cudart|cublas(?:lt)?|cufftw?|curand|cusolver|cusparse|cupti|nvrtc(?:-builtins)?|nvtoolsext|nvblas|nvvm|"
-    "npp[cis][a-z]{0,3}"
-)
+from macgpu_doctor.core.cuda_toolkit import TOOLKIT_LIBRARIES
+
+TOOLKIT_PARTS = TOOLKIT_LIBRARIES.lower()
 _VERSION = r"(?:\.(?P<version>\d\d?(?:\.\d){0,2}))?"
 TOOLKIT_LIBRARY = r"(?P<library>lib(?:" + TOOLKIT_PARTS + ")" + _VERSION + r"\.dylib)"
 CUDNN_LIBRARY = r"(?P<library>libcudnn" + _VERSION + r"\.dylib)"
