@@ -3,9 +3,9 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.checks import BUILD, build_tools, hardware, web_driver
-from macgpu_doctor.checks.wording import listing
 from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.findings import has_errors
+from macgpu_doctor.core.wording import listing
 from macgpu_doctor.report import print_finding, print_findings, say
 
 if TYPE_CHECKING:

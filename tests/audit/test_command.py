@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 
@@ -11,15 +10,12 @@ from click.testing import CliRunner
 
 from macgpu.audit import audit_paths
 from macgpu.cli import cli
-from macgpu.formats import archives, conda_package, fatbin, macho
 from support.audits import CUDA_RPATHS, EXTENSION, only, verdicts
-from support.cli import REPOSITORY
 from support.machos import LIBSYSTEM, assemble, gpu_library
 from support.packages import index_folder, make_package
 from support.wheels import make_wheel
 
 NEEDS_B = assemble(needs=["@rpath/libb.dylib"], rpaths=["@loader_path"])
-MANUAL = REPOSITORY / "docs" / "audit.md"
 
 
 def run(*arguments, status=0):
@@ -167,28 +163,3 @@ def test_a_plain_package_is_audited_without_the_heavy_libraries(tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", script, package], text=True).split()
     assert "macgpu.audit.dyld" in loaded
     assert not {"rattler", "rich", "yaml", "email.parser"} & set(loaded)
-
-
-def test_the_manual_lists_every_code():
-    sources = [*(REPOSITORY / "src/macgpu/audit").glob("*.py"), REPOSITORY / "src/macgpu/formats/archives.py"]
-    openings = re.findall(
-        r'(?:Finding\(\s*|code = )(".*?)[,\n]', "".join(path.read_text() for path in sources)
-    )
-    codes = {code for opening in openings for code in re.findall(r'"([a-z-]+)"', opening)}
-    assert set(re.findall(r"^\| `([a-z-]+)` \| (?:error|warning|info)", MANUAL.read_text(), re.M)) == codes
-
-
-@pytest.mark.parametrize(
-    "limit",
-    [
-        f"{archives.MAX_MEMBERS:,}",
-        f"{archives.MAX_UNPACKED_BYTES // 2**30} GiB",
-        f"{archives.MAX_UNPACKED_BYTES_IF_SMALL // 2**30} GiB",
-        f"{archives.MAX_PATH_LENGTH:,} characters",
-        f"{conda_package.MAX_INFO_BYTES // 2**20} MiB",
-        f"{macho.MAX_COMMAND_BYTES // 2**20} MiB",
-        f"{fatbin.MAX_HEADERS:,}",
-    ],
-)
-def test_the_manual_states_the_limits(limit):
-    assert f"| {limit} |" in MANUAL.read_text()

@@ -31,6 +31,7 @@ def test_a_secret_is_named_by_its_place_and_never_repeated(audit, text):
         "recipe/meta.yaml": content,
         "recipe/build.sh": b"\xef\xbb\xbf" + content,
         "recipe/bld.bat": content.decode().encode("utf-16"),
+        "recipe/no-mark.txt": content.decode().encode("utf-16-be"),
     }
     finding = only(audit({}, info=info), "error secret-in-package")
     assert [name for name in info if f"info/{name} (line " not in finding.message] == []

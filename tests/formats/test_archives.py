@@ -10,7 +10,7 @@ import zipfile
 import pytest
 import zstandard
 
-from macgpu.formats import archives, bzip2, conda_package
+from macgpu.formats import archives, conda_package
 from macgpu.formats.archives import ArchiveError, OversizedArchiveError, UnsafeArchiveError
 from macgpu.formats.conda_package import SUFFIXES, read_index, read_info, read_package
 from macgpu.formats.wheel import installed_path, read_wheel
@@ -190,10 +190,9 @@ def test_a_newer_conda_format_is_refused(tmp_path):
         ([b"?" * 512, entry("x", b"1")], ArchiveError, "header is corrupt"),
         ([bytes(1024), entry("hidden", b"1")], ArchiveError, "header is corrupt"),
         ([header("x", tarfile.GNUTYPE_LONGNAME, 2**32)], ArchiveError, "header is too long"),
-        ([entry("info/paths.json", b'{"paths": []}'), header("x", size=2**30)], ArchiveError, "but not in"),
-        ([header("x", size=2**40)], OversizedArchiveError, "more than 16 GiB"),
-        ([header("x", size=5 * 2**30)], OversizedArchiveError, "under 40 MiB, and unpacks to more than 4"),
-        ([header("info/x", size=2**30)], OversizedArchiveError, "more than 64 MiB"),
+        ([entry("info/paths.json", b'{"paths": []}'), header("x", size=2**29)], ArchiveError, "but not in"),
+        ([header("x", size=2**30)], OversizedArchiveError, "more than 1 GiB, the most for its size"),
+        ([header("info/x", size=2**29)], OversizedArchiveError, "more than 64 MiB"),
     ],
 )
 def test_a_bad_tar_is_refused_at_its_header(tmp_path, parts, error, reason):
@@ -237,50 +236,32 @@ def test_limits_are_applied_before_a_payload_is_read(tmp_path, monkeypatch, limi
     assert all(member.path.startswith("info/") for member in seen)
 
 
-def test_a_large_archive_may_unpack_to_more_than_a_small_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "SMALL_ARCHIVE_BYTES", 2000)
-    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES_IF_SMALL", 2000)
-    assert read_package(make_package(tmp_path, "a", files=FILES)).name == "a"
+@both_formats
+def test_a_large_archive_may_unpack_to_more_than_a_small_one(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(archives, "BYTES_AT_ANY_RATIO", 20_000)
+    monkeypatch.setattr(archives, "BZIP2_BYTES_AT_ANY_RATIO", 20_000)
+    zeros = {"zeros": bytes(50_000)}
+    assert read_package(make_package(tmp_path, "a", files=FILES | zeros, suffix=suffix)).name == "a"
     with pytest.raises(OversizedArchiveError):
-        read_package(make_package(tmp_path, "b", files={"zeros": bytes(3000)}))
+        read_package(make_package(tmp_path, "b", files=zeros, suffix=suffix))
 
 
-def test_blocks_are_counted_at_any_bit_and_across_reads(tmp_path, monkeypatch):
-    monkeypatch.setattr(bzip2, "_STEP", 7)
-    path = tmp_path / "data.bz2"
-    data = random.Random(0).randbytes(997) * 50
-    path.write_bytes(bz2.compress(bytes(range(1, 200)) * 4000, 1) + bz2.compress(data))  # 8 blocks, and 1.
-    assert bzip2.count_blocks(path) == 9
-
-
-def test_a_small_bz2_that_could_swell_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
-    def package(members):
-        parts = (bz2.compress(header(f"z{number}", size=size)) + zeros for number in range(members))
-        path = tmp_path / "a-1-0.tar.bz2"
-        path.write_bytes(bz2.compress(entry("info/index.json", INDEX)) + b"".join(parts))
-        return path
-
-    size, seen = 2**20, []
-    zeros = bz2.compress(bytes(size))
-    assert read_package(package(46)).name == "a"  # Any ratio will do for a package of an ordinary size.
-    monkeypatch.setattr(bzip2, "MAX_BYTES_AT_ANY_RATIO", size // 2)
-    with pytest.raises(OversizedArchiveError, match="more than 100 times its size"):
-        read_package(package(46), seen.append)
-    assert [member.path for member in seen] == ["info/index.json"]
-    assert read_package(package(3)).name == "a"  # The same ratio, with too few blocks to pass a limit.
-
-
-@pytest.mark.parametrize(("limit", "value"), [("MAX_MEMBERS", 20), ("MAX_UNPACKED_BYTES", 20_000)])
-def test_a_small_package_with_no_list_is_counted_before_it_is_read(tmp_path, monkeypatch, limit, value):
-    def package(count):
-        return raw_package(tmp_path, *(entry(f"{'long' * 30}{n}", bytes(1000)) for n in range(count)))
+@pytest.mark.parametrize(
+    ("limit", "value", "size"),
+    [("MAX_MEMBERS", 20, 0), ("MAX_UNPACKED_BYTES", 20_000, 0), ("MAX_UNPACKED_BYTES", 40_000, 1000)],
+)
+def test_a_package_with_no_list_is_refused_at_the_member_that_passes_a_limit(
+    tmp_path, monkeypatch, limit, value, size
+):
+    def package(count):  # A long name takes a header of its own, which counts as bytes but is no member.
+        return raw_package(tmp_path, *(entry(f"{'long' * 30}{n}", bytes(size)) for n in range(count)))
 
     monkeypatch.setattr(archives, limit, value)
-    assert read_package(package(19)).name == "a"  # The headers that hold long names are not members.
+    assert read_package(package(19)).name == "a"
     seen = []
     with pytest.raises(OversizedArchiveError):
-        read_package(package(20), seen.append)
-    assert [member.path for member in seen] == ["info/index.json"]
+        read_package(package(200), seen.append)
+    assert len(seen) == 20
 
 
 @pytest.mark.parametrize("style", ["plain", "zip64", "streamed"])

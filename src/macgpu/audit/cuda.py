@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import basename
 
+from macgpu.audit.codes import CODES
 from macgpu.audit.contents import Contents
 from macgpu.audit.dependencies import Dependencies
 from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
-from macgpu.audit.wording import listing
 from macgpu.findings import Finding
 from macgpu.formats.macho import Dylib
 from macgpu.formats.specs import admits_series
 from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
+from macgpu_doctor.core.versions import WRONG_CUDNN, cudnn_fit, has_prefix
+from macgpu_doctor.core.wording import few, listing
 
-_LAST_MINOR = 20  # Past that of any cuDNN for macOS.
+_CUDNN_SERIES = [f"{major}.{minor}" for major in range(1, 10) for minor in range(20)]  # More than macOS had.
 
 
 def pinned_toolkits(dependencies: Dependencies) -> list[str]:
@@ -39,10 +41,9 @@ def _cudnn_release(dylib: Dylib) -> str:
 
 
 def _cudnn_series(dylib: Dylib) -> list[str]:
-    """The frameworks accept a cuDNN of the same major version and at least the same minor one."""
-    major, minor, *_ = [*_cudnn_release(dylib).split("."), "0"]
-    majors = [major] if major else map(str, range(1, 10))
-    return [f"{major}.{later}" for major in majors for later in range(int(minor), _LAST_MINOR)]
+    """The series of cuDNN that serve a binary with this link. Any does, if the link has no version."""
+    release = _cudnn_release(dylib)
+    return [series for series in _CUDNN_SERIES if not release or cudnn_fit(series, release) != WRONG_CUDNN]
 
 
 def check_cuda_versions(contents: Contents, dependencies: Dependencies) -> Iterator[Finding]:
@@ -59,13 +60,13 @@ def check_cuda_versions(contents: Contents, dependencies: Dependencies) -> Itera
     for package, dylibs in wrong.items():
         is_cudnn = package == CUDNN_PACKAGE
         names = (f"{basename(d.name)}{f' (cuDNN {_cudnn_release(d)})' if is_cudnn else ''}" for d in dylibs)
-        yield Finding(
+        yield CODES.finding(
             "cudnn-version-mismatch" if is_cudnn else "cuda-version-mismatch",
-            "warning" if all(dylib.weak for dylib in dylibs) else "error",
             listing(dependencies.pins(package)),
-            f"This pin does not supply {listing(names, 6)}.\n"
-            f"Needed by {listing(path for dylib in dylibs for path in users[dylib])}.",
+            f"This pin does not supply {listing(names, at_most=6)}.\n"
+            f"Needed by {few(path for dylib in dylibs for path in users[dylib])}.",
             f"Build against the pinned version, or pin {package} to the version that was used.",
+            severity="warning" if all(dylib.weak for dylib in dylibs) else "error",
         )
     if TOOLKIT_PACKAGE not in wrong:
         yield from _check_pin_is_tight(list(users), dependencies)
@@ -79,13 +80,13 @@ def _check_pin_is_tight(dylibs: list[Dylib], dependencies: Dependencies) -> Iter
     admitted = pinned_toolkits(dependencies)
     working = [toolkit for toolkit in admitted if all(toolkit in library.toolkits() for library in libraries)]
     if working != admitted:
-        yield Finding(
+        yield CODES.finding(
             "loose-cuda-pin" if working else "cuda-version-mismatch",
-            "warning" if working else "error",
             listing(dependencies.pins(TOOLKIT_PACKAGE)),
-            f"This pin admits CUDA {listing(admitted, 7)}, but the binaries load with "
+            f"This pin admits CUDA {listing(admitted)}, but the binaries load with "
             + (f"{listing(working)} alone." if working else "none: they mix the libraries of several."),
             f"Pin it as `{TOOLKIT_PACKAGE} {working[-1]}.*`." if working else "Build against one toolkit.",
+            severity="warning" if working else "error",
         )
 
 
@@ -94,14 +95,11 @@ def _check_packed_cudnn(contents: Contents) -> Iterator[Finding]:
         return
     version = contents.package.version
     for path, binary in contents.binaries.items():
-        release = _cudnn_release(binary.identity).split(".") if binary.identity else [""]
-        if release[0] and any(
-            ours != theirs for ours, theirs in zip(version.split("."), release, strict=False)
-        ):
-            yield Finding(
+        release = _cudnn_release(binary.identity) if binary.identity else ""
+        if release and not (has_prefix(release, version) or has_prefix(version, release)):
+            yield CODES.finding(
                 "cudnn-version-mismatch",
-                "error",
                 path,
-                f"It is cuDNN {'.'.join(release)}, in a package of version {version}.",
+                f"It is cuDNN {release}, in a package of version {version}.",
                 f"Build {CUDNN_PACKAGE} from the archive of cuDNN {version}.",
             )

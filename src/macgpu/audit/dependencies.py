@@ -13,7 +13,7 @@ from macgpu.formats.repodata import Record, read_records
 from macgpu.formats.specs import best_match, spec_name
 
 
-class Catalogue:
+class PackageLookup:
     """The packages of a channel and those about to join it. Nothing is read until it is asked for."""
 
     def __init__(self, channel: Path | None, alongside: Iterable[Path]) -> None:
@@ -50,9 +50,9 @@ class Catalogue:
 class Dependencies:
     """The dependencies of one audited path, worked out only if a binary needs something from outside."""
 
-    def __init__(self, contents: Contents, catalogue: Catalogue) -> None:
+    def __init__(self, contents: Contents, lookup: PackageLookup) -> None:
         self._contents = contents
-        self._catalogue = catalogue
+        self._lookup = lookup
 
     @cached_property
     def _closure(self) -> tuple[dict[str, list[str]], dict[str, Record]]:
@@ -63,7 +63,7 @@ class Dependencies:
             spec = pending.popleft()
             name = spec_name(spec)
             specs[name].append(spec)
-            if len(specs[name]) == 1 and (record := self._catalogue.choose(spec)):
+            if len(specs[name]) == 1 and (record := self._lookup.choose(spec)):
                 chosen[name] = record
                 pending += record.depends
         return specs, chosen
@@ -79,7 +79,7 @@ class Dependencies:
     def files_of(self, name: str) -> list[str] | None:
         """None unless it is a dependency that we can read."""
         record = self._closure[1].get(name)
-        return self._catalogue.files(record) if record else None
+        return self._lookup.files(record) if record else None
 
     @cached_property
     def unseen(self) -> list[str]:

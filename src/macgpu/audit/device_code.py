@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator
 
 from macgpu.audit import gpus
+from macgpu.audit.codes import CODES
 from macgpu.audit.contents import Contents
 from macgpu.audit.dependencies import Dependencies
 from macgpu.audit.nvidia import parse_library
-from macgpu.audit.wording import listing
 from macgpu.findings import Finding
 from macgpu.formats.conda_manifest import PackageInfo
 from macgpu.formats.fatbin import Container
 from macgpu.formats.specs import admits_series
-from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
+from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS, TOOLKIT_PACKAGE
+from macgpu_doctor.core.wording import few, listing
 
 ARCHITECTURES_KEY = "macgpu-cuda-architectures"
 
-# Our packages, each with the field of a stack that gives its version.
-_FRAMEWORKS = {"pytorch-cuda-mac": "pytorch", "tensorflow-gpu-mac": "tensorflow"}
+_FRAMEWORKS = {framework.package: framework for framework in GPU_FRAMEWORKS}
 _GPU_WHEELS = ("tensorflow-gpu", "tf-nightly-gpu")
 
 
@@ -38,9 +38,8 @@ def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterato
     code = own_device_code(contents)
     if not code:
         if (framework := _gpu_framework(contents)) and not contents.damaged:
-            yield Finding(
+            yield CODES.finding(
                 "no-device-code",
-                "error",
                 framework,
                 "It is a GPU framework, but no binary in it holds GPU code: this is a CPU-only build.",
                 "Find in the build log why CUDA was not used, or start from a wheel that was built with it.",
@@ -58,13 +57,13 @@ def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterato
     elif not gpus.runs_on_a_mac(containers):
         # NVIDIA's static libraries have containers that serve one architecture each, and choose among them.
         is_hopeless = not any(gpus.runs_on_a_mac([container]) for container in containers)
-        yield Finding(
+        yield CODES.finding(
             "no-usable-gpu",
-            "error" if is_hopeless else "warning",
             contents.name,
             f"No GPU that High Sierra can drive can run {'any' if is_hopeless else 'all'} of the kernels in "
-            f"{listing(code)}. There are cubins for: {_spell(sorted(held)) or 'none'}.",
+            f"{few(code)}. There are cubins for: {_spell(sorted(held)) or 'none'}.",
             "Build every source file for 3.0, 3.5, 5.0, 5.2 and 6.1.",
+            severity="error" if is_hopeless else "warning",
         )
 
 
@@ -81,12 +80,12 @@ def _promised_architectures(package: PackageInfo, dependencies: Dependencies) ->
     """Those that the recipe lists, or else those of the stack that this framework and its pin belong to."""
     listed = package.extra.get(ARCHITECTURES_KEY)
     if listed is None and package.name in _FRAMEWORKS and (pins := dependencies.pins(TOOLKIT_PACKAGE)):
-        from macgpu_doctor.stacks import bundled_stacks
+        from macgpu_doctor.stacks import bundled_stacks, frameworks_of
 
         listed = [
             stack.architectures
             for stack in bundled_stacks()
-            if getattr(stack, _FRAMEWORKS[package.name]) == package.version
+            if (_FRAMEWORKS[package.name], package.version) in frameworks_of(stack)
             and admits_series(pins, stack.cuda)
         ]
     return sorted({int(major + minor) for major, minor in re.findall(r"(\d\d?)\.?(\d)\b", str(listed))})
@@ -100,15 +99,14 @@ def _missing_architectures(
         for path, containers in code.items()
         if any(not container.cubins.issuperset(missing) for container in containers)
     )
-    return Finding(
+    return CODES.finding(
         "missing-architecture",
-        "error",
         contents.name,
-        f"Its recipe promises {_spell(missing)}, but some or all of the kernels in {listing(lacking)} "
+        f"Its recipe promises {_spell(missing)}, but some or all of the kernels in {few(lacking)} "
         f"were not compiled for that.\nAs it is, it {describe_gpus(contents)}.",
         "Make the build use `cuda_architectures` of the variant file for every source file.",
     )
 
 
 def _spell(architectures: list[int]) -> str:
-    return listing((f"{gpu // 10}.{gpu % 10} (sm_{gpu})" for gpu in architectures), 8)
+    return listing(f"{gpu // 10}.{gpu % 10} (sm_{gpu})" for gpu in architectures)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from enum import IntEnum
 from itertools import groupby
 
-from macgpu.audit.wording import listing
 from macgpu.formats.fatbin import Container
+from macgpu_doctor.core.wording import listing
 
 # Each architecture that High Sierra can drive, with the PCI ids of a small and a large card of it.
 _CARDS = {

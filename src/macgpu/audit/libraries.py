@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from posixpath import basename, dirname, relpath
 
 from macgpu.audit import system
+from macgpu.audit.codes import CODES
 from macgpu.audit.contents import Contents
 from macgpu.audit.cuda import disagrees_with_pin
 from macgpu.audit.dependencies import Dependencies
 from macgpu.audit.dyld import Load, Loader, Search, is_useless
 from macgpu.audit.nvidia import parse_library
 from macgpu.audit.suppliers import Suppliers
-from macgpu.audit.wording import column, listing
 from macgpu.findings import Finding, Severity
+from macgpu_doctor.core.wording import column, few, listing
 
 
 def check_libraries(contents: Contents, dependencies: Dependencies) -> Iterator[Finding]:
@@ -66,7 +67,7 @@ def _severity(searches: list[Search]) -> Severity:
 
 
 def _needed_by(searches: list[Search]) -> str:
-    users = listing(search.binary for search in searches)
+    users = few(search.binary for search in searches)
     if _severity(searches) == "warning":
         return f"Weakly linked by {users}: loading goes on without it, but a call into it crashes."
     return f"Needed by {users}."
@@ -82,7 +83,7 @@ def _unresolved(contents: Contents, searches: list[Search], fix: str) -> Finding
         message += "\nIts name is relative, so dyld takes it from the user's working folder, not the rpaths."
     elif any(map(is_useless, rpaths)):
         message += "\nRpaths that are relative, or use Linux's $ORIGIN, find nothing."
-    return Finding("unresolved-dylib", _severity(searches), name, message, fix)
+    return CODES.finding("unresolved-dylib", name, message, fix, severity=_severity(searches))
 
 
 def _fix(contents: Contents, dependencies: Dependencies, search: Search, holder: str | None) -> str:
@@ -104,22 +105,21 @@ def _fix(contents: Contents, dependencies: Dependencies, search: Search, holder:
 
 def _leaked(searches: list[Search]) -> Finding:
     name = searches[0].library.name
-    return Finding(
+    return CODES.finding(
         "builder-path",
-        _severity(searches),
         name,
         f"This path belongs to {system.builder_folder(name)} on the machine that made the build. "
         + _needed_by(searches),
         "Build without that library in reach, or take it from a conda package and link it through @rpath.",
+        severity=_severity(searches),
     )
 
 
 def _leaked_links(links: dict[str, str]) -> Finding:
     lines = (f"{path} -> {target}" for path, target in links.items())
-    return Finding(
+    return CODES.finding(
         "builder-path",
-        "error",
-        listing(links, 1),
+        listing(links, at_most=1),
         f"Symbolic links lead to the machine that made the build:{column(lines, 5)}",
         "Pack the file itself, or a relative link to it.",
     )
@@ -127,20 +127,18 @@ def _leaked_links(links: dict[str, str]) -> Finding:
 
 def _doubted(searches: list[Search]) -> Finding:
     names = [search.library.name for search in searches]
-    return Finding(
+    return CODES.finding(
         "unknown-system-library",
-        "warning",
-        listing(names, 1),
+        listing(names, at_most=1),
         f"High Sierra is not known to have:{column(names)}\n{_needed_by(searches)}",
         "Look for the file on a High Sierra Mac. If it is not there, build with the 10.13 SDK.",
     )
 
 
 def _unchecked(contents: Contents, candidates: dict[str, list[str]]) -> Finding:
-    lines = (f"{name}, perhaps from {listing(sources)}" for name, sources in candidates.items())
-    return Finding(
+    lines = (f"{name}, perhaps from {few(sources)}" for name, sources in candidates.items())
+    return CODES.finding(
         "unchecked-dylib",
-        "info",
         contents.name,
         f"These are unchecked, because what may supply them could not be read:{column(lines, 30)}",
         "Install it with its dependencies, and audit the environment's folder.",
@@ -156,12 +154,12 @@ def _check_compatibility(contents: Contents, loads: list[Load]) -> Iterator[Find
             too_old[found].append(search)
     for found, searches in too_old.items():
         wanted = max(search.library.compatibility_version for search in searches)
-        yield Finding(
+        yield CODES.finding(
             "incompatible-dylib",
-            _severity(searches),
             found,
             f"Its compatibility version is below {wanted}, so dyld refuses it. {_needed_by(searches)}",
             "Install the release of the library that was built against, or build against this one.",
+            severity=_severity(searches),
         )
 
 
@@ -170,20 +168,19 @@ def _check_rpaths(contents: Contents) -> Iterator[Finding]:
     rpaths = [(rpath, path) for path, binary in contents.binaries.items() for rpath in binary.rpaths]
     leaked = {pair for pair in rpaths if system.builder_folder(contents.tree.adopt(pair[0]))}
     if leaked:
-        yield Finding(
+        yield CODES.finding(
             "builder-rpath",
-            "warning" if contents.package else "info",  # Many sound wheels have one.
             contents.name,
-            f"Rpaths of {listing(sorted(path for _, path in leaked))} lead to the builder's machine. "
+            f"Rpaths of {few(sorted(path for _, path in leaked))} lead to the builder's machine. "
             f"Whatever a user has there can be loaded:{column(sorted(rpath for rpath, _ in leaked), 5)}",
             "Remove them with `install_name_tool -delete_rpath`.",
+            severity="warning" if contents.package else "info",
         )
     if useless := [pair for pair in rpaths if is_useless(pair[0]) and pair not in leaked]:
-        yield Finding(
+        yield CODES.finding(
             "useless-rpath",
-            "info",
             contents.name,
-            f"Rpaths of {listing(path for _, path in useless)} are relative, or use Linux's $ORIGIN, and "
+            f"Rpaths of {few(path for _, path in useless)} are relative, or use Linux's $ORIGIN, and "
             f"find nothing:{column((rpath for rpath, _ in useless), 5)}",
             "Start them with @loader_path, or remove them.",
         )

@@ -22,7 +22,7 @@ class Library(NamedTuple):
 
     @property
     def package(self) -> str:
-        """The package that stands for it."""
+        """The package to depend on for it."""
         return CUDNN_PACKAGE if self.name == "cudnn" else TOOLKIT_PACKAGE
 
     def toolkits(self) -> list[str]:

@@ -1,14 +1,14 @@
 """Credentials that a build left in a package's info/ folder. A finding never repeats one."""
 
-import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from macgpu.audit.wording import listing
+from macgpu.audit.codes import CODES
 from macgpu.findings import Finding
 from macgpu.formats.members import Member
+from macgpu_doctor.core.wording import few
 
 # A value that starts like this is a variable, a template or a mask.
 _LITERAL = rb"(?![$<{*%])"
@@ -57,23 +57,14 @@ class Secret(NamedTuple):
     line: int
 
 
-def _narrowed(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """UTF-16 text, as Windows saves it, holds its ASCII once the zero bytes are gone."""
-    wide = None
-    for chunk in chunks:
-        if wide is None:
-            wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        yield chunk.replace(b"\0", b"") if wide else chunk
-
-
 def find_secrets(member: Member) -> list[Secret]:
     """The first secret of each kind in a file."""
     found: dict[str, Secret] = {}
     seen = set()  # So that TOKEN=ghp_... is not reported as two kinds.
     text, first_line = b"", 1
-    for chunk in _narrowed(member.content.chunks()):
+    for chunk in member.content.chunks():
         first_line += text[:-_OVERLAP].count(b"\n")
-        text = text[-_OVERLAP:] + chunk
+        text = text[-_OVERLAP:] + chunk.replace(b"\0", b"")  # Without its NULs, UTF-16 reads as ASCII.
         for kind, pattern in _patterns(member.path).items():
             for match in re.finditer(pattern, text):
                 if kind not in found and match[1] not in seen and not _is_made_up(match):
@@ -101,11 +92,10 @@ def check_secrets(secrets: Iterable[Secret]) -> Iterator[Finding]:
     for secret in secrets:
         by_kind[secret.kind].append(secret)
     for kind, group in by_kind.items():
-        yield Finding(
+        yield CODES.finding(
             "secret-in-package",
-            "error",
             group[0].path,
-            f"There is {kind} in {listing(f'{secret.path} (line {secret.line})' for secret in group)}. "
+            f"There is {kind} in {few(f'{secret.path} (line {secret.line})' for secret in group)}. "
             "Everyone who installs the package gets a copy.",
             "Revoke it, keep it out of the recipe and of channel URLs (use ~/.netrc), and build again.",
         )

@@ -73,7 +73,7 @@ class Suppliers:
         if library.package == CUDNN_PACKAGE:
             files = self._dependencies.files_of(CUDNN_PACKAGE)
             if any(map(parse_library, files or ())):
-                return False  # This build holds the library itself, and stands for nothing on the Mac.
+                return False  # This build holds the library itself, so one on the Mac is not promised.
             if files is None and self._contents.package and dirname(place) == f"{self._contents.prefix}/lib":
                 return True  # It is not in the channel, and either build of it may be installed.
         toolkits = [

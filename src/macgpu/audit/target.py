@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import basename
 
+from macgpu.audit.codes import CODES
 from macgpu.audit.contents import Contents
-from macgpu.audit.wording import column, listing
 from macgpu.findings import Finding
+from macgpu_doctor.core.wording import column, few, listing
 
 HIGH_SIERRA = (10, 13)
 
@@ -25,33 +26,29 @@ _REINSTALL = (
 
 def check_files(contents: Contents) -> Iterator[Finding]:
     if contents.damaged:
-        yield Finding(
+        yield CODES.finding(
             "damaged-binary",
-            "error",
-            listing(contents.damaged, 1),
+            listing(contents.damaged, at_most=1),
             f"Not whole:{column(f'{path}: {reason}' for path, reason in contents.damaged.items())}",
             "Copy or build it again. A full disk, or a tool that rewrites binaries, can do this.",
         )
     if contents.false_libraries:
-        yield Finding(
+        yield CODES.finding(
             "not-a-library",
-            "warning",
-            listing(contents.false_libraries, 1),
+            listing(contents.false_libraries, at_most=1),
             f"Named as a library, but not Mach-O:{column(contents.false_libraries, 5)}",
             "Look at the file. A link that was packed as text, or a damaged start, looks like this.",
         )
     if contents.package and contents.package.paths is None:
-        yield Finding(
+        yield CODES.finding(
             "no-file-list",
-            "warning",
             contents.name,
             "It has neither info/paths.json nor info/files, so its files could not be checked against them.",
             "Make the package with conda-build.",
         )
     if contents.path.is_dir() and not (contents.package or contents.binaries or contents.damaged):
-        yield Finding(
+        yield CODES.finding(
             "nothing-to-audit",
-            "warning",
             contents.name,
             "It holds no Mach-O file. Packages and wheels inside a folder are not opened.",
             "Name the packages or wheels themselves.",
@@ -68,7 +65,7 @@ def check_platform(contents: Contents) -> Iterator[Finding]:
     # Where both are wrong, Mach-O files tell a more exact story than the metadata does.
     if (other := _declared_platform(contents)) and not (findings and contents.binaries):
         fix = "Use a build for Intel Macs: osx-64, or a wheel tagged macosx and x86_64."
-        findings = [Finding("wrong-platform", "error", contents.name, f"It was made for {other}.", fix)]
+        findings = [CODES.finding("wrong-platform", contents.name, f"It was made for {other}.", fix)]
     yield from findings
 
 
@@ -79,7 +76,7 @@ def _declared_platform(contents: Contents) -> str | None:
         return None if subdir in (None, "osx-64", "noarch") else str(subdir)
     tags = contents.wheel.tags if contents.wheel else []
     platforms = [tag.rpartition("-")[2] for tag in tags]
-    return None if any(name.startswith(("macosx", "any")) for name in platforms) else listing(platforms)
+    return None if any(name.startswith(("macosx", "any")) for name in platforms) else few(platforms)
 
 
 def _is_spare(contents: Contents, linux_file: str) -> bool:
@@ -99,8 +96,8 @@ def _check_operating_system(contents: Contents) -> Iterator[Finding]:
         if binary.platforms and not binary.min_macos:
             foreign[listing(binary.platforms)].append(path)
     for system, paths in foreign.items():
-        message = f"Built for {system}, not macOS: {listing(paths)}."
-        yield Finding("wrong-platform", "error", listing(paths, 1), message, "Use a build for macOS.")
+        message = f"Built for {system}, not macOS: {few(paths)}."
+        yield CODES.finding("wrong-platform", listing(paths, at_most=1), message, "Use a build for macOS.")
 
 
 def _check_architecture(contents: Contents) -> Iterator[Finding]:
@@ -114,9 +111,9 @@ def _check_architecture(contents: Contents) -> Iterator[Finding]:
     }
     if wrong:
         found = listing(name for binary in wrong.values() for name in binary.architectures)
-        message = f"There is no x86_64 code, only {found}, in {listing(wrong)}."
-        yield Finding(
-            "wrong-architecture", "error", listing(wrong, 1), message, "Build it with -arch x86_64."
+        message = f"There is no x86_64 code, only {found}, in {few(wrong)}."
+        yield CODES.finding(
+            "wrong-architecture", listing(wrong, at_most=1), message, "Build it with -arch x86_64."
         )
 
 
@@ -136,9 +133,9 @@ def _check_minimum_macos(contents: Contents) -> Iterator[Finding]:
         if binary.min_macos and binary.min_macos[:2] > HIGH_SIERRA
     }
     if too_new:
-        versions = listing(map(str, sorted(too_new.values())))
-        message = f"The minimum macOS is {versions}, and High Sierra is 10.13: {listing(too_new)}."
-        yield Finding("macos-too-new", "error", listing(too_new, 1), message, _older_build(contents))
+        versions = few(map(str, sorted(too_new.values())))
+        message = f"The minimum macOS is {versions}, and High Sierra is 10.13: {few(too_new)}."
+        yield CODES.finding("macos-too-new", listing(too_new, at_most=1), message, _older_build(contents))
 
 
 def _check_load_commands(contents: Contents) -> Iterator[Finding]:
@@ -149,11 +146,13 @@ def _check_load_commands(contents: Contents) -> Iterator[Finding]:
     }
     if unknown:
         numbers = sorted(set().union(*unknown.values()))
-        names = listing(f"{_LATER_COMMANDS.get(number, 'load command')} ({number:#x})" for number in numbers)
-        message = f"High Sierra's dyld cannot read {names}, and refuses {listing(unknown)}."
-        yield Finding(
-            "unsupported-load-command", "error", listing(unknown, 1), message, _older_build(contents)
+        names = listing(
+            (f"{_LATER_COMMANDS.get(number, 'load command')} ({number:#x})" for number in numbers), at_most=3
+        )
+        message = f"High Sierra's dyld cannot read {names}, and refuses {few(unknown)}."
+        yield CODES.finding(
+            "unsupported-load-command", listing(unknown, at_most=1), message, _older_build(contents)
         )
     if large := [path for path, binary in contents.binaries.items() if binary.header_size > _MAX_HEADER_SIZE]:
-        message = f"High Sierra's dyld reads at most 32 KiB of load commands, and refuses {listing(large)}."
-        yield Finding("header-too-large", "error", listing(large, 1), message, "Link with fewer rpaths.")
+        message = f"High Sierra's dyld reads at most 32 KiB of load commands, and refuses {few(large)}."
+        yield CODES.finding("header-too-large", listing(large, at_most=1), message, "Link with fewer rpaths.")

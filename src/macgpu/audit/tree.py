@@ -25,7 +25,7 @@ FOLDER = Node("folder")
 
 
 class Tree:
-    """`prefixes` maps the absolute paths that stand for a place in the tree to that place."""
+    """`prefixes` maps absolute paths, such as that of the environment, to their places in the tree."""
 
     def __init__(self, list_folder: Callable[[str], Mapping[str, Node]], prefixes: Mapping[str, str]) -> None:
         self._list_folder = cache(list_folder)

@@ -13,9 +13,10 @@ from macgpu.errors import MacgpuError
 
 MAX_MEMBERS = 100_000
 MAX_UNPACKED_BYTES = 16 * 2**30
-# Real packages shrink less than tenfold. This spares unpacking 16 GiB to refuse a few kB.
-SMALL_ARCHIVE_BYTES = 40 * 2**20
-MAX_UNPACKED_BYTES_IF_SMALL = 4 * 2**30
+MAX_RATIO = 20  # Real packages shrink less than tenfold.
+# What takes a few seconds to unpack is allowed, however small the archive. bzip2 is the slowest.
+BYTES_AT_ANY_RATIO = 4 * 2**30
+BZIP2_BYTES_AT_ANY_RATIO = 2**30
 MAX_PATH_LENGTH = 1024  # PATH_MAX of macOS.
 
 
@@ -60,31 +61,33 @@ def reporting_damage(path: Path, also: type[Exception] = zipfile.BadZipFile) -> 
         raise ArchiveError(path, "its compressed data is corrupt") from None
 
 
+def _max_unpacked_bytes(archive: Path) -> int:
+    """The size rule, which stops a decompression bomb."""
+    if not archive.is_file():
+        return MAX_UNPACKED_BYTES  # A package that is already unpacked.
+    least = BZIP2_BYTES_AT_ANY_RATIO if archive.name.lower().endswith(".bz2") else BYTES_AT_ANY_RATIO
+    return min(max(MAX_RATIO * archive.stat().st_size, least), MAX_UNPACKED_BYTES)
+
+
 class Inventory:
     """The members of one archive so far. It refuses the first that is unsafe or past a limit."""
 
     def __init__(self, archive: Path) -> None:
         self.archive = archive
         self._count = 0
-        self.unpacked_bytes = 0
+        self._unpacked_bytes = 0
+        self._max_bytes = _max_unpacked_bytes(archive)
         self._files: set[str] = set()
         self._links: set[str] = set()  # With their case folded, as a Mac's disk compares names.
 
     def count(self, members: int, size: int) -> None:
         self._count += members
-        self.unpacked_bytes += size
+        self._unpacked_bytes += size
         if self._count > MAX_MEMBERS:
             raise OversizedArchiveError(self.archive, f"it has more than {MAX_MEMBERS:,} members")
-        if self.unpacked_bytes > MAX_UNPACKED_BYTES:
-            limit = MAX_UNPACKED_BYTES // 2**30
-            raise OversizedArchiveError(self.archive, f"it unpacks to more than {limit} GiB")
-        if self.unpacked_bytes > MAX_UNPACKED_BYTES_IF_SMALL and self._is_small():
-            packed, limit = SMALL_ARCHIVE_BYTES // 2**20, MAX_UNPACKED_BYTES_IF_SMALL // 2**30
-            reason = f"it is under {packed} MiB, and unpacks to more than {limit} GiB"
+        if self._unpacked_bytes > self._max_bytes:
+            reason = f"it unpacks to more than {self._max_bytes / 2**30:.3g} GiB, the most for its size"
             raise OversizedArchiveError(self.archive, reason)
-
-    def _is_small(self) -> bool:
-        return self.archive.is_file() and self.archive.stat().st_size < SMALL_ARCHIVE_BYTES
 
     def normalise(self, name: str) -> str:
         if len(name) > MAX_PATH_LENGTH:

@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from macgpu.formats.archives import ArchiveError, Inventory, OversizedArchiveError, reporting_damage
-from macgpu.formats.bzip2 import Bzip2Inventory
 from macgpu.formats.conda_manifest import PackageInfo, parse_info
 from macgpu.formats.members import CHUNK, Cursor, Member, Visitor
-from macgpu.formats.tars import count_members, tar_members
+from macgpu.formats.tars import tar_members
 from macgpu.formats.zips import check_headers, open_zip
 
 # Unlike the zstandard package's reader, this one notices a stream that is cut short.
@@ -42,7 +41,6 @@ MAX_INFO_BYTES = 64 * 2**20
 _FORMAT_VERSION = 2
 _MANIFESTS = ("index.json", "about.json", "paths.json", "files", "has_prefix")
 _MAX_OTHER_INFO_FILE = 256 * 1024
-_MAX_SURVEYED_BYTES = 4 * 2**20
 
 
 def read_info(path: Path) -> PackageInfo:
@@ -92,8 +90,6 @@ def read_package(path: Path, visit: Visitor = lambda member: None) -> PackageInf
             else:
                 if "index.json" in info.files and "paths.json" in info.files:
                     _check_header(path, info.parse(), member)
-                elif not found:
-                    _survey(path)
                 found[member.path] = _visit_and_measure(path, member, visit, found)
     package = info.parse()
     _compare(path, package, found)
@@ -101,24 +97,11 @@ def read_package(path: Path, visit: Visitor = lambda member: None) -> PackageInf
 
 
 def _members(path: Path, *, payload: bool) -> Generator[Member, None, None]:
-    inventory = _inventory(path)
+    inventory = Inventory(path)
     with closing(_tar_streams(path, payload=payload)) as streams:
         for read in streams:
             yield from tar_members(read, inventory)
     inventory.close()
-
-
-def _survey(path: Path) -> None:
-    """With no list of files to show it, find out cheaply whether a small package is past a limit."""
-    if path.stat().st_size < _MAX_SURVEYED_BYTES:
-        inventory = _inventory(path)
-        with closing(_tar_streams(path, payload=True)) as streams:
-            for read in streams:
-                count_members(read, inventory)
-
-
-def _inventory(path: Path) -> Inventory:
-    return Bzip2Inventory(path) if path.name.lower().endswith(".tar.bz2") else Inventory(path)
 
 
 def _tar_streams(path: Path, *, payload: bool) -> Generator[Callable[[int], bytes], None, None]:

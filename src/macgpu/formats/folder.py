@@ -12,8 +12,8 @@ def read_folder(folder: Path, visit: Visitor) -> None:
     pending = [""]
     while pending:
         parent = pending.pop()
-        with os.scandir(folder / parent) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+        with os.scandir(folder / parent) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 pending.append(f"{parent}{entry.name}/")

@@ -18,7 +18,7 @@ _NAME = re.compile(r"\s*(?:\S*::)?([\w.-]*)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 
 
-class Build(Protocol):
+class Candidate(Protocol):
     """What a spec can ask of a package."""
 
     @property
@@ -58,7 +58,7 @@ def is_spec(text: str) -> bool:
     return _parse(text) is not None
 
 
-def satisfies(package: Build, spec: str) -> bool:
+def satisfies(package: Candidate, spec: str) -> bool:
     """False also if the spec or the package is malformed."""
     from rattler import BuildString, PackageRecord
     from rattler.exceptions import InvalidPackageNameError, InvalidVersionError

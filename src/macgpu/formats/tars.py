@@ -13,7 +13,6 @@ from macgpu.formats.members import CHUNK, NO_CONTENT, Cursor, Member
 
 _MAX_TAR_HEADER = 64 * 1024
 _MAX_TAR_PADDING = 4 * 2**20
-_EXTENSION_HEADERS = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 
 
 class _TarSource:
@@ -69,7 +68,8 @@ def tar_members(read: Callable[[int], bytes], inventory: Inventory) -> Iterator[
     for header in _tar_headers(source):
         if header.size < 0:
             raise tarfile.ReadError("a tar header is corrupt")
-        path = inventory.admit(header.name, header.size, is_folder=header.isdir())
+        extended_headers = header.offset_data - header.offset - tarfile.BLOCKSIZE
+        path = inventory.admit(header.name, header.size + extended_headers, is_folder=header.isdir())
         if header.issym():
             inventory.note_link(path)
             yield Member(path, "symlink", NO_CONTENT, header.linkname)
@@ -81,25 +81,3 @@ def tar_members(read: Callable[[int], bytes], inventory: Inventory) -> Iterator[
             content.skip_to(content.size)
         elif not header.isdir():
             raise UnsafeArchiveError(inventory.archive, f"{path} is a device, a pipe or a sparse file")
-
-
-def count_members(read: Callable[[int], bytes], inventory: Inventory) -> None:
-    """Apply the limits by the headers' sizes alone, at a small part of the cost of `tar_members`.
-
-    It stops at whatever is not a plain header, and leaves the judging of that to `tar_members`.
-    """
-    extensions = 0
-    while (header := read(tarfile.BLOCKSIZE))[257:262] == b"ustar":
-        digits = header[124:136].strip(b" \0")
-        if not digits or digits.strip(b"01234567"):
-            return
-        size, kind = int(digits, 8), header[156:157]
-        extensions = extensions + 1 if kind in _EXTENSION_HEADERS else 0
-        if not extensions:
-            size = size if kind in tarfile.REGULAR_TYPES else 0  # A folder or a link has no content.
-            inventory.count(1, size)
-        elif size > _MAX_TAR_HEADER or extensions > len(_EXTENSION_HEADERS):
-            return
-        if size:
-            content = Cursor(read, size + -size % tarfile.BLOCKSIZE)
-            content.skip_to(content.size)

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from posixpath import basename
 
 from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
-from macgpu.audit.wording import listing
 from macgpu.errors import MacgpuError
 from macgpu.importing.wheel import Wheel
 from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
 from macgpu_doctor.core.versions import has_prefix
+from macgpu_doctor.core.wording import listing
 
 _EXTENSION = re.compile(r"\.cpython-([23])(\d+)m?-darwin\.so$")
 _PYTHON_TAG = re.compile(r"(?:^|-)cp([23])(\d+)(?=-)")
@@ -60,8 +60,8 @@ def cuda_version(wheel: Wheel, given: str | None) -> str:
     possible = set(TOOLKIT_VERSIONS).intersection(*linked.values())
     if not possible:
         raise MacgpuError(
-            f"{wheel.path.name} links {listing(sorted(linked), 8)}. No one toolkit for High Sierra has that.",
-            f"Import a wheel that was built with one of CUDA {listing(TOOLKIT_VERSIONS, 8)}.",
+            f"{wheel.path.name} links {listing(sorted(linked))}. No one toolkit for High Sierra has that.",
+            f"Import a wheel that was built with one of CUDA {listing(TOOLKIT_VERSIONS)}.",
         )
     paths = [dylib.name for dylib in wheel.links]
     paths += [f"{rpath}/" for binary in wheel.binaries.values() for rpath in binary.rpaths]
@@ -71,7 +71,7 @@ def cuda_version(wheel: Wheel, given: str | None) -> str:
         _dotted(_TOOLKIT_FOLDER, paths),
         _dotted(_LOCAL_LABEL, [wheel.version.local or ""]),
     ]
-    choices = listing((version for version in TOOLKIT_VERSIONS if version in possible), 8)
+    choices = listing(version for version in TOOLKIT_VERSIONS if version in possible)
     if given and given not in possible:
         raise MacgpuError(
             f"{wheel.path.name} cannot be for CUDA {given}. Its links allow: {choices}.",

@@ -7,10 +7,10 @@ source confirms. Findings come in the order in which to mend them.
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.checks import build_tools, conda, cuda_driver, cudnn, hardware, shell, toolkits, web_driver
-from macgpu_doctor.checks.wording import listing
 from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.findings import Finding, has_errors
 from macgpu_doctor.core.versions import version_key
+from macgpu_doctor.core.wording import listing
 from macgpu_doctor.facts_file import read_facts
 
 if TYPE_CHECKING:

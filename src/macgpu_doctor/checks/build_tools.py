@@ -2,10 +2,10 @@
 
 from __future__ import absolute_import, unicode_literals
 
-from macgpu_doctor.checks.wording import listing
 from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.findings import Finding
 from macgpu_doctor.core.versions import major_minor, version_key
+from macgpu_doctor.core.wording import listing
 from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.homebrew import FORMULAE
 from macgpu_doctor.tables.toolkits import find_toolkit

@@ -3,11 +3,12 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.checks import cudnn
-from macgpu_doctor.checks.wording import frameworks, listing
+from macgpu_doctor.checks.wording import frameworks
 from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, toolkit_root
 from macgpu_doctor.core.findings import Finding
 from macgpu_doctor.core.versions import major_minor
+from macgpu_doctor.core.wording import listing
 from macgpu_doctor.tables.toolkits import TOOLKIT_ARCHIVE
 
 if TYPE_CHECKING:

@@ -3,19 +3,10 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import TYPE_CHECKING
+from macgpu_doctor.core.wording import listing
 
 if TYPE_CHECKING:
-    from typing import Sequence  # noqa: F401
-
     from macgpu_doctor.stacks import Stack  # noqa: F401
-
-
-def listing(words, conjunction="and"):
-    # type: (Sequence[str], str) -> str
-    """a, b and c."""
-    return " {} ".format(conjunction).join(
-        part for part in (", ".join(words[:-1]), "".join(words[-1:])) if part
-    )
 
 
 def frameworks(stack):

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from macgpu.audit.codes import CODES
 from macgpu.audit.contents import Contents, read_contents
 from macgpu.audit.cuda import check_cuda_versions
-from macgpu.audit.dependencies import Catalogue, Dependencies
+from macgpu.audit.dependencies import Dependencies, PackageLookup
 from macgpu.audit.device_code import check_device_code, describe_gpus
 from macgpu.audit.libraries import check_libraries
 from macgpu.audit.report import BinarySummary, Report
@@ -27,16 +28,16 @@ def audit_paths(paths: Iterable[Path], channel: Path | None = None, alongside: I
     """
     paths = list(dict.fromkeys(map(Path, paths)))
     packages = [path for path in paths if path.name.lower().endswith(SUFFIXES) and path.is_file()]
-    catalogue = Catalogue(channel, [*packages, *alongside])
+    lookup = PackageLookup(channel, [*packages, *alongside])
     report = Report()
     gpus = {}
     for path in paths:
         try:
             contents = read_contents(path)
         except ArchiveError as error:
-            report.findings.append(Finding(error.code, "error", path.name, error.message, error.fix))
+            report.findings.append(CODES.finding(error.code, path.name, error.message, error.fix))
             continue
-        for finding in _check(contents, Dependencies(contents, catalogue)):
+        for finding in _check(contents, Dependencies(contents, lookup)):
             must_name_path = len(paths) > 1 and finding.subject != contents.name
             report.findings.append(
                 finding._replace(message=f"{finding.message}\nIn {path}.") if must_name_path else finding
