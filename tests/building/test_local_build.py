@@ -134,7 +134,7 @@ def test_an_interrupt_during_the_publish_costs_no_second_build(project, env, tmp
     add_recipe(project, "one", f"echo >> {began}; until [ -e {go} ]; do sleep 0.1; done")
     with start(project, env, "one", stderr=subprocess.PIPE) as child:
         wait_for(began, child)
-        with open_channel(project.root / "channel").changing():
+        with open_channel(project.root / "channel").transaction():
             go.touch()
             assert any("Waiting" in line for line in child.stderr)
             child.terminate()

@@ -8,21 +8,29 @@
 with the first run that succeeds.
 """
 
+import importlib
 import itertools
 import os
+import pkgutil
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import rattler  # noqa: F401  (imported once, and not by every child)
-
-import macgpu.channel.yanking  # noqa: F401
 from macgpu.cli import cli
 
 OPERATIONS = {"open", "write", "fsync", "replace", "rename", "mkdir", "unlink", "rmdir", "flock"}
 PAGE = 4096
+
+
+def import_everything():
+    """Once, and not in every child."""
+    for package in ("macgpu.audit", "macgpu.channel", "macgpu.commands"):
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
+            importlib.import_module(module.name)
+    for name in ("rattler", "rich.filesize", "yaml"):
+        importlib.import_module(name)
 
 
 def signal_before(operations, count, number):
@@ -80,4 +88,5 @@ def pause(function, *arguments):
 
 
 if __name__ == "__main__":
+    import_everything()
     sys.exit({"kill": kill, "fill": fill, "pause": pause}[sys.argv[1]](*sys.argv[2:]))

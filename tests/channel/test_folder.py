@@ -2,15 +2,19 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
 from macgpu.channel import add_extras, layout, open_channel
 from macgpu.errors import MacgpuError
-from support.channels import index, offered, run, snapshot
+from support.channels import findings, index, offered, run, snapshot
+from support.cli import REPOSITORY
 
 
-@pytest.mark.parametrize("leftovers", [None, [], [".DS_Store", "._x", ".gitkeep"], ["noarch/.DS_Store"]])
+@pytest.mark.parametrize(
+    "leftovers", [None, [], [".DS_Store", "._x", ".gitkeep"], ["noarch/.DS_Store"], ["README.md"]]
+)
 def test_a_missing_or_empty_folder_becomes_a_channel(tmp_path, leftovers):
     folder = tmp_path / "a" / "b"
     if leftovers is not None:
@@ -143,6 +147,7 @@ def test_an_extra_cannot_take_any_other_place(channel, names):
         "osx-64/../a-1-0.conda",
         "osx-64/._a-1-0.conda",
         "notes.txt",
+        "README.md",
         "osx-64/a-1-0.conda\n",
         "/index.html",
         "linux-64/repodata.json",
@@ -171,3 +176,24 @@ def test_the_public_files_alone_are_a_whole_channel(stack, tmp_path, make):
     assert "name-taken" in run("publish", make("base"), channel=copy, status=1).stderr
     run("publish", make("new"), channel=copy)
     assert "base-1.0-0.conda" not in offered(copy)
+
+
+def test_the_repositorys_own_folder_becomes_a_channel_that_git_ignores(tmp_path, make):
+    folder = tmp_path / "clone/channel"
+    folder.mkdir(parents=True)
+    shutil.copy(REPOSITORY / "channel/README.md", folder)
+    shutil.copy(REPOSITORY / ".gitignore", folder.parent)
+    run("publish", make("a"), channel=folder)
+    assert findings("verify", channel=folder) == []
+    assert "README.md" not in open_channel(folder).public_files()
+    listing = "git init -q && git ls-files --others --exclude-standard channel"
+    assert subprocess.check_output(listing, shell=True, cwd=folder.parent) == b"channel/README.md\n"
+
+
+def test_the_released_names_of_the_methods_still_work(channel):
+    opened = open_channel(channel)
+    opened.settle()
+    with opened.changing() as change:
+        assert opened.save(change, opened.catalog()) == []
+    with opened.at_rest(recover=False):
+        assert opened.catalog().listing() == opened.entries()

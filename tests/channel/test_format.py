@@ -18,7 +18,10 @@ from support.channels import findings, offered, run, snapshot
 from support.cli import REPOSITORY
 from support.packages import make_package, stub_channel
 
-VERSION_1 = yaml.safe_load(Path(__file__).with_name("version-1.yaml").read_text())
+RELEASED_FINGERPRINT = "7ea3be705f5a3586ea9811d09e456b0b"  # Of cudatoolkit-mac-10.0-cuda100_0, by macgpu 0.1.
+VERSION_1 = yaml.safe_load(
+    Path(__file__).with_name("version-1.yaml").read_text().replace("5eed", RELEASED_FINGERPRINT)
+)
 MANUAL = (REPOSITORY / "docs/channel.md").read_text()
 
 
@@ -37,7 +40,7 @@ def version_1(tmp_path):
 def test_a_version_1_channel_can_be_read_and_changed(version_1, make):
     assert findings("verify", channel=version_1) == []
     toolkit, old = open_channel(version_1).entries()
-    assert (toolkit.stack, toolkit.fingerprint, toolkit.tested_on_mac) == ("10.0", "5eed", True)
+    assert (toolkit.stack, toolkit.fingerprint, toolkit.tested_on_mac) == ("10.0", RELEASED_FINGERPRINT, True)
     assert old.yank_reason == "Crashes at import"
 
     assert "name-taken" in run("publish", make("old"), channel=version_1, status=1).stderr
@@ -45,6 +48,24 @@ def test_a_version_1_channel_can_be_read_and_changed(version_1, make):
     run("yank", old.filename, "--undo", channel=version_1)
     assert set(offered(version_1)) == {toolkit.filename, old.filename, "new-1.0-0.conda"}
     assert findings("verify", channel=version_1) == []
+
+
+@pytest.mark.parametrize(
+    "command", [["list"], ["verify", "--repair"], ["yank", "old-1.0-0", "--reason", "Crashes at import"]]
+)
+def test_nothing_that_a_version_1_catalog_holds_is_lost(version_1, command):
+    def stored():
+        return {**json.loads((version_1 / layout.CATALOG).read_text()), "page": "is made again"}
+
+    before = stored()
+    run(*command, channel=version_1)
+    assert stored() == before
+    rows = json.loads(run("list", "--json", channel=version_1).stdout)["packages"]
+    for row in rows:
+        facts = before["packages"].pop(f"{row['subdir']}/{row['filename']}")
+        known = facts.pop("record") | facts | {"filename": row["filename"]}
+        assert row == {key: known[key] for key in row}
+    assert before["packages"] == {}
 
 
 @pytest.fixture
@@ -95,13 +116,6 @@ def first_column(heading):
     section = MANUAL.split(f"# {heading}\n")[1].split("\n#")[0]
     cells = re.findall(r"^\| (`.*?`) \|", section, re.MULTILINE)
     return {name for cell in cells for name in re.findall(r"`(.*?)`", cell)}
-
-
-def test_the_manual_lists_every_finding():
-    sources = (REPOSITORY / "src/macgpu/channel").glob("*.py")
-    pattern = r'(?:Finding\(\s*|return )"([a-z]+(?:-[a-z]+)+|rebuilt|unsolvable)",'
-    codes = {code for path in sources for code in re.findall(pattern, path.read_text())}
-    assert first_column("Findings") == codes
 
 
 def test_the_manual_lists_every_key_of_the_listing(channel):

@@ -13,8 +13,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from rattler import Version
 
-from macgpu.channel import PublishRefused, inspection, open_channel, publish
-from macgpu.channel.records import record_faults
+from macgpu.channel import PublishRefused, auditing, open_channel, publish
+from macgpu.channel.index_json import record_faults
 from support.channels import findings, index, offered, run, snapshot
 from support.cli import REPOSITORY
 from support.machos import fatbin, make_macho
@@ -328,7 +328,7 @@ def test_a_torn_index_is_rebuilt_by_the_next_publish(channel, make):
 
 
 def test_the_bytes_that_were_checked_are_the_bytes_that_go_in(channel, make, monkeypatch):
-    package, audit = make("a"), inspection.audit_paths
+    package, audit = make("a"), auditing.audit_paths
     checked = package.read_bytes()
 
     def audit_then_overwrite(*arguments, **options):
@@ -336,7 +336,7 @@ def test_the_bytes_that_were_checked_are_the_bytes_that_go_in(channel, make, mon
         package.write_bytes(b"rebuilt meanwhile")
         return report
 
-    monkeypatch.setattr(inspection, "audit_paths", audit_then_overwrite)
+    monkeypatch.setattr(auditing, "audit_paths", audit_then_overwrite)
     run("publish", package, channel=channel)
     assert (channel / "osx-64" / package.name).read_bytes() == checked
 

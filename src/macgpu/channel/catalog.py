@@ -1,4 +1,4 @@
-"""macgpu-channel.json, the channel's memory. The indexes and the page are made from it."""
+"""macgpu-channel.json, which lists all that the channel holds. The indexes and the page are made from it."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -41,12 +41,15 @@ class Catalog:
     extras: Mapping[str, str] = field(default_factory=dict)
     page: str = ""
 
-    def listing(self) -> list[Entry]:
+    def published(self) -> list[Entry]:
+        """Every package, yanked or not, in order of file name."""
         return [self.entries[filename] for filename in sorted(self.entries)]
+
+    listing = published  # The name under which it was released.
 
     def offered(self) -> list[Entry]:
         """What a solver can choose from."""
-        return [entry for entry in self.listing() if not entry.yanked]
+        return [entry for entry in self.published() if not entry.yanked]
 
     def with_entries(self, entries: Iterable[Entry]) -> "Catalog":
         return replace(self, entries={**self.entries, **{entry.filename: entry for entry in entries}})
@@ -54,7 +57,7 @@ class Catalog:
     def encode(self) -> bytes:
         packages = {
             entry.path: {**{fact: getattr(entry, fact) for fact in _FACTS}, "record": entry.record}
-            for entry in self.listing()
+            for entry in self.published()
         }
         extras = dict(sorted(self.extras.items()))
         document = {"version": FORMAT_VERSION, "page": self.page, "extras": extras, "packages": packages}

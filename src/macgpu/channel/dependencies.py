@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from macgpu.channel.codes import CODES
 from macgpu.channel.entries import Entry
 from macgpu.channel.layout import SUBDIRS
 from macgpu.findings import Finding, Severity
@@ -49,11 +50,13 @@ class Pool:
             cause = f"the channel has only {', '.join(others[-3:])}{more}"
         else:
             cause = f"the channel has no {spec_name(spec)}"
-        return Finding("missing-dependency", severity, entry.filename, f"It needs {spec}, and {cause}.", fix)
+        return CODES.finding(
+            "missing-dependency", entry.filename, f"It needs {spec}, and {cause}.", fix, severity
+        )
 
 
-def index_steps(listing: Sequence[Entry], added: Sequence[Entry]) -> Iterator[tuple[str, list[Entry]]]:
-    """The indexes to show on the way to `listing`, each as a subdir and its entries.
+def index_steps(published: Sequence[Entry], added: Sequence[Entry]) -> Iterator[tuple[str, list[Entry]]]:
+    """The indexes to show on the way to `published`, each as a subdir and its entries.
 
     No one rename can change two indexes. So when both gain packages, they take turns in such a way that a
     package never appears before one that it depends on. Packages that need each other across the two
@@ -67,7 +70,7 @@ def index_steps(listing: Sequence[Entry], added: Sequence[Entry]) -> Iterator[tu
             return
         for entry in ready:
             del pending[entry.filename]
-        yield subdir, [entry for entry in listing if entry.filename not in pending]
+        yield subdir, [entry for entry in published if entry.filename not in pending]
 
 
 def _ready(subdir: str, pending: Sequence[Entry]) -> list[Entry]:

@@ -17,7 +17,7 @@ def add_extras(channel: Channel, files: Mapping[str, bytes]) -> list[str]:
                 f"{path} cannot be put in a channel.",
                 f"Name it {layout.ENVIRONMENTS}/NAME.yml, with only letters, digits and _ . + - in NAME.",
             )
-    with channel.changing() as change:
+    with channel.transaction() as change:
         catalog = channel.catalog()
         extras = {**catalog.extras, **{path: digest(data) for path, data in files.items()}}
         spellings: dict[str, str] = {}

@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from macgpu.channel import layout, transaction
+from macgpu.channel import layout
 from macgpu.channel.catalog import Catalog, CatalogDamaged, decode_catalog
 from macgpu.channel.checksums import digest, has_digest
 from macgpu.channel.entries import Entry
 from macgpu.channel.indexes import encode_index
 from macgpu.channel.page import render
-from macgpu.channel.transaction import Notify, Transaction, quiet
+from macgpu.channel.transaction import Notify, Transaction, finish_or_drop, is_unfinished, locked, quiet
 from macgpu.errors import MacgpuError
 
 # Indexes to show, in turn, on the way to the final ones: each a subdir and the entries that it then has.
@@ -70,7 +70,7 @@ class Channel:
 
     def entries(self) -> list[Entry]:
         """Every published package, yanked or not, in order of file name."""
-        return self.catalog().listing()
+        return self.catalog().published()
 
     def extras(self) -> list[str]:
         return sorted(self.catalog().extras)
@@ -79,43 +79,45 @@ class Channel:
         """What a mirror holds, in the order in which to copy it: packages first, indexes last."""
         catalog = self.catalog()
         packages = [  # A yanked file may have been deleted on purpose.
-            entry.path for entry in catalog.listing() if not entry.yanked or (self.root / entry.path).exists()
+            entry.path
+            for entry in catalog.published()
+            if not entry.yanked or (self.root / entry.path).exists()
         ]
         return [*packages, *sorted(catalog.extras), layout.CATALOG, layout.PAGE, *layout.INDEXES]
 
-    def settle(self) -> None:
+    def finish_interrupted(self) -> None:
         """Finish a change that was interrupted after its point of no return, if there is one and we may."""
-        if transaction.is_unfinished(self.root):
+        if is_unfinished(self.root):
             self._recover()
 
     def _recover(self) -> None:
         if all(os.access(self.root / path, os.W_OK) for path in (layout.STAGING, layout.LOCK)):
-            with self.changing():
+            with self.transaction():
                 pass
 
     @contextmanager
-    def at_rest(self, *, recover: bool = True) -> Iterator[None]:
+    def read_lock(self, *, recover: bool = True) -> Iterator[None]:
         """Keep writers out, so that the catalog, the indexes and the page that are read belong together.
 
         With `recover`, first finish or clear away what an interrupted writer left, if we may.
         """
         if recover:
             self._recover()
-        with transaction.locked(self.root, self.notify, shared=True):
+        with locked(self.root, self.notify, shared=True):
             yield
 
     @contextmanager
-    def changing(self) -> Iterator[Transaction]:
+    def transaction(self) -> Iterator[Transaction]:
         """Be the one writer. What has not been committed when the block ends is dropped."""
         change = Transaction(self.root)
         try:
             self.root.mkdir(parents=True, exist_ok=True)
-            with transaction.locked(self.root, self.notify):
-                transaction.recover(self.root)
+            with locked(self.root, self.notify):
+                finish_or_drop(self.root)
                 try:
                     yield change
                 finally:
-                    transaction.recover(self.root)
+                    finish_or_drop(self.root)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
@@ -126,6 +128,9 @@ class Channel:
                 f"The disk that holds {self.root} is full ({error.strerror}). {state}",
                 "Free some disk space, then run the command again.",
             ) from error
+
+    # The names under which these were released.
+    settle, at_rest, changing = finish_interrupted, read_lock, transaction
 
     def save(self, change: Transaction, catalog: Catalog, steps: Steps = ()) -> list[str]:
         """Commit `change` and, after it, the `updates` for `catalog`. Return the paths of those."""
@@ -138,8 +143,8 @@ class Channel:
 
     def updates(self, catalog: Catalog, steps: Steps = ()) -> Iterator[tuple[str, bytes]]:
         """The files to write, in order, for the folder to agree with `catalog`. The indexes come last."""
-        listing = catalog.listing()
-        page = render(listing, sorted(catalog.extras)).encode(errors="replace")
+        published = catalog.published()
+        page = render(published, sorted(catalog.extras)).encode(errors="replace")
         catalog = replace(catalog, page=digest(page))
         encoded = catalog.encode()
         self._decoded = encoded, catalog  # Spares the next reader from decoding what we have just encoded.
@@ -148,7 +153,7 @@ class Channel:
                 yield path, data
 
         shown: dict[str, bytes] = {}
-        for subdir, entries in chain(steps, ((subdir, listing) for subdir in layout.SUBDIRS)):
+        for subdir, entries in chain(steps, ((subdir, published) for subdir in layout.SUBDIRS)):
             path, index = f"{subdir}/{layout.INDEX}", encode_index(subdir, entries)
             is_in_place = shown[path] == index if path in shown else self.holds(path, index)
             if not is_in_place:
@@ -171,16 +176,16 @@ def open_channel(path: Path, *, create: bool = False, notify: Notify = quiet) ->
         raise _not_a_channel(root)
     with suppress(CatalogDamaged):  # Whoever needs the catalog will hear of it; `verify` can mend it.
         channel.catalog()
-    if create and (not exists or transaction.is_unfinished(root)):
-        with channel.changing() as change:
+    if create and (not exists or is_unfinished(root)):
+        with channel.transaction() as change:
             channel.save(change, channel.catalog())
     return channel
 
 
 def _is_empty(root: Path) -> bool:
-    """Whether a folder holds nothing but litter, and what the first steps of making a channel leave."""
+    """Whether a folder holds only litter, a README, and what the first steps of making a channel leave."""
     return all(
-        name == layout.PRIVATE
+        name in (layout.PRIVATE, layout.README)
         or (name in layout.FOLDERS and (root / name).is_dir() and not _names(root / name))
         for name in _names(root)
     )

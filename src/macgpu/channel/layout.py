@@ -5,6 +5,7 @@
     index.html              the page
     macgpu-doctor.pyz       extras, which may be replaced
     environments/*.yml
+    README.md               the repository's note on its channel/ folder: allowed, and not public
     .macgpu/                private: the lock, the staging folder and the token store
 
 The public files alone are a whole channel, so a copy or a mirror forgets no yank and no published name.
@@ -18,6 +19,7 @@ INDEX = "repodata.json"
 CATALOG = "macgpu-channel.json"
 PAGE = "index.html"
 DOCTOR = "macgpu-doctor.pyz"
+README = "README.md"
 ENVIRONMENTS = "environments"
 FOLDERS = (*SUBDIRS, ENVIRONMENTS)
 

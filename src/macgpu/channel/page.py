@@ -14,13 +14,14 @@ from string import Template
 
 from macgpu.channel import layout
 from macgpu.channel.entries import Entry
+from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS, TOOLKIT_PACKAGE
 
 _ASSETS = Path(__file__).with_name("page_assets")
 
 _Choices = set[tuple[str, str]]
 """The frameworks on offer, each as its package's name and its CUDA version."""
 
-_FRAMEWORKS = {"pytorch-cuda-mac": "PyTorch", "tensorflow-gpu-mac": "TensorFlow"}
+_FRAMEWORKS = {framework.package: framework.title for framework in GPU_FRAMEWORKS}
 _AUDIT_STYLES = {"passed": "good", "warnings": "fair", "failed": "bad"}
 _NONE = '<span class="none">&ndash;</span>'
 _ADDRESS = '<span class="address">https://HOST/macgpu</span>'
@@ -83,7 +84,7 @@ def _install_lines(choices: _Choices) -> str:
         if stack:
             title += f", CUDA {stack}"
             environment += f"-cuda{stack}"
-            specs += f" cudatoolkit-mac={stack}"
+            specs += f" {TOOLKIT_PACKAGE}={stack}"
         command = f"conda create -n {environment} -c macgpu -c conda-forge {specs}"
         blocks.append(f'<h4>{title}</h4><div class="by-name">{_lines(command)}</div>')
     return "".join(blocks) or "<p>Neither PyTorch nor TensorFlow is on offer here yet.</p>"

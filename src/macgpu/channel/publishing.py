@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from macgpu.channel import admission
+from macgpu.channel import refusals
+from macgpu.channel.auditing import audit_packages
 from macgpu.channel.checksums import Checksums, checksums, has_digest
 from macgpu.channel.dependencies import index_steps
 from macgpu.channel.entries import Entry
 from macgpu.channel.folder import Channel
-from macgpu.channel.inspection import inspect_all
 from macgpu.channel.transaction import Transaction
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding, has_errors
@@ -42,7 +42,7 @@ def publish(channel: Channel, packages: Iterable[Path], dry_run: bool = False) -
     """Return one outcome for each distinct package, in the order given, or raise PublishRefused."""
     if dry_run:
         return _Batch(channel, None).admit(packages)
-    with channel.changing() as change:
+    with channel.transaction() as change:
         batch = _Batch(channel, change)
         outcomes = batch.admit(packages)
         for outcome in outcomes:
@@ -50,7 +50,7 @@ def publish(channel: Channel, packages: Iterable[Path], dry_run: bool = False) -
                 change.move(batch.files[outcome.entry.filename], outcome.entry.path)
         added = [outcome.entry for outcome in outcomes if outcome.action == "published"]
         catalog = batch.catalog.with_entries(outcome.entry for outcome in outcomes)
-        channel.save(change, catalog, index_steps(catalog.listing(), added))
+        channel.save(change, catalog, index_steps(catalog.published(), added))
     return outcomes
 
 
@@ -71,27 +71,27 @@ class _Batch:
         spellings = {filename.lower(): filename for filename in self.catalog.entries}
         given = list(dict.fromkeys(map(Path, packages)))
         for path in given:
-            if fault := admission.unusable(path) or admission.case_clash(path.name, spellings):
+            if fault := refusals.unusable(path) or refusals.case_clash(path.name, spellings):
                 self._findings.append(fault)
             else:
                 self._take(path)
 
         outcomes = {name: self._repeat(name) for name in self._sums if name in self.catalog.entries}
         entering = {name: self._sums[name] for name in self.files}
-        for name, inspection in inspect_all(entering, self._locate, self.catalog.offered()):
-            findings = tuple(admission.reworded(inspection.findings, self.files[name], self._sources[name]))
+        for name, audited in audit_packages(entering, self._locate, self.catalog.offered()):
+            findings = tuple(refusals.reworded(audited.findings, self.files[name], self._sources[name]))
             if known := outcomes.get(name):  # These bytes are already published, whatever the audit now says.
-                entry = replace(inspection.entry or known.entry, yank_reason=known.entry.yank_reason)
+                entry = replace(audited.entry or known.entry, yank_reason=known.entry.yank_reason)
                 outcomes[name] = replace(known, entry=entry, action="restored")
                 continue
             self._findings += findings
-            if inspection.entry:
-                outcomes[name] = Outcome(inspection.entry, "published", findings)
+            if audited.entry:
+                outcomes[name] = Outcome(audited.entry, "published", findings)
 
         added = [outcome.entry for outcome in outcomes.values() if outcome.action == "published"]
         refused = [path.name for path in given if path.name not in outcomes]
-        self._findings += admission.clashes(self._channel.root, self.catalog, added, self._locate)
-        self._findings += admission.missing_dependencies(self.catalog, added, refused)
+        self._findings += refusals.clashes(self._channel.root, self.catalog, added, self._locate)
+        self._findings += refusals.missing_dependencies(self.catalog, added, refused)
         if has_errors(self._findings):
             raise PublishRefused(self._findings)
         return [outcomes[name] for name in self._sums]
@@ -100,7 +100,7 @@ class _Batch:
         name = path.name
         if name in self._sums:
             if not has_digest(path, self._sums[name].sha256):
-                self._findings.append(admission.given_twice(self._sources[name], path))
+                self._findings.append(refusals.given_twice(self._sources[name], path))
             return
         known = self.catalog.entries.get(name)
         if known and self._channel.holds_package(known):
@@ -114,7 +114,7 @@ class _Batch:
                 sums = checksums(path, copy)
         if known and sums.sha256 != known.sha256:
             self.files.pop(name, None)
-            self._findings.append(admission.name_taken(known))
+            self._findings.append(refusals.name_taken(known))
         else:
             self._sources[name], self._sums[name] = path, sums
 
@@ -123,5 +123,5 @@ class _Batch:
 
     def _repeat(self, name: str) -> Outcome:
         entry = self.catalog.entries[name]
-        findings = (admission.still_yanked(entry),) if entry.yanked else ()
+        findings = (refusals.still_yanked(entry),) if entry.yanked else ()
         return Outcome(entry, "unchanged", findings)

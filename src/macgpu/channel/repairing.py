@@ -1,6 +1,6 @@
 """Rebuild the catalog, the indexes and the page from the packages.
 
-A repair never blesses a file: one whose bytes differ from what the catalog or an index remembers keeps its
+A repair accepts no altered file: one whose bytes differ from what the catalog or an index says keeps its
 old record, so that clients go on rejecting it. No package is changed, moved or deleted.
 """
 
@@ -11,12 +11,13 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 from macgpu.channel import layout
+from macgpu.channel.auditing import audit_packages
 from macgpu.channel.catalog import Catalog, CatalogDamaged, is_record
 from macgpu.channel.checksums import checksums, file_digest
+from macgpu.channel.codes import CODES
 from macgpu.channel.entries import Entry
 from macgpu.channel.folder import Channel
 from macgpu.channel.indexes import indexed_records
-from macgpu.channel.inspection import inspect_all
 from macgpu.channel.transaction import Transaction
 from macgpu.findings import Finding
 
@@ -24,11 +25,11 @@ LOST_REASON = "The reason was lost with the channel's catalog."
 
 
 @dataclass
-class _Memory:
-    """What is still known of the channel. `unproven` holds paths for which no checksum is left."""
+class _Recovered:
+    """What is still known of the channel. `without_checksum` holds paths, by file name."""
 
     catalog: Catalog
-    unproven: dict[str, str] = field(default_factory=dict)
+    without_checksum: dict[str, str] = field(default_factory=dict)
     yanked: set[str] = field(default_factory=set)
     findings: list[Finding] = field(default_factory=list)
 
@@ -37,19 +38,19 @@ def repair(channel: Channel, dry_run: bool = False) -> list[Finding]:
     """Return a note for each file that was rewritten, and a warning for what could not be recovered."""
     if not channel.exists():
         return []
-    with nullcontext() if dry_run else channel.changing() as change:
+    with nullcontext() if dry_run else channel.transaction() as change:
         try:
-            memory = _Memory(channel.catalog())
+            recovered = _Recovered(channel.catalog())
         except CatalogDamaged:
-            memory = _salvage(channel)
+            recovered = _salvage(channel)
             _keep_damaged_catalog(channel, change)
-        catalog = _reread(channel, memory)
+        catalog = _reread(channel, recovered)
         if change:
             rewritten = channel.save(change, catalog)
         else:
             rewritten = [path for path, _ in channel.updates(catalog)]
     message = "It would be rebuilt." if dry_run else "It was rebuilt."
-    return [*(Finding("rebuilt", "info", path, message) for path in rewritten), *memory.findings]
+    return [*(CODES.finding("rebuilt", path, message) for path in rewritten), *recovered.findings]
 
 
 def _keep_damaged_catalog(channel: Channel, change: Transaction | None) -> None:
@@ -65,11 +66,11 @@ def _files(channel: Channel, folder: str) -> Iterator[str]:
                 yield f"{folder}/{name}".removeprefix("./")
 
 
-def _salvage(channel: Channel) -> _Memory:
+def _salvage(channel: Channel) -> _Recovered:
     """Without a catalog, the indexes say what was published and yanked. Without those, the files do."""
     paths = [*_files(channel, "."), *_files(channel, layout.ENVIRONMENTS)]
     extras = {path: file_digest(channel.root / path) for path in filter(layout.is_extra, paths)}
-    memory = _Memory(Catalog(extras=extras))
+    recovered = _Recovered(Catalog(extras=extras))
     for subdir, index in zip(layout.SUBDIRS, layout.INDEXES, strict=True):
         present = {
             path.partition("/")[2]: path for path in _files(channel, subdir) if layout.is_package(path)
@@ -78,28 +79,28 @@ def _salvage(channel: Channel) -> _Memory:
             document = json.loads(channel.read(index) or b"")
             records, removed = indexed_records(document), set(document["removed"])
         except (ValueError, KeyError, TypeError, RecursionError):
-            memory.unproven |= present
+            recovered.without_checksum |= present
             if present:
                 message = "With the catalog and this index gone, its packages were taken as found, unyanked."
                 fix = "Repeat any yanks."
-                memory.findings.append(Finding("history-lost", "warning", index, message, fix))
+                recovered.findings.append(CODES.finding("history-lost", index, message, fix))
             continue
-        memory.catalog = memory.catalog.with_entries(
+        recovered.catalog = recovered.catalog.with_entries(
             Entry.from_record(filename, subdir, record, audit="failed")  # Until its file proves whole.
             for filename, record in records.items()
             if layout.is_package_name(filename) and is_record(record)
         )
         for filename in sorted(removed & present.keys()):
-            memory.unproven[filename] = present[filename]
-            memory.yanked.add(filename)
+            recovered.without_checksum[filename] = present[filename]
+            recovered.yanked.add(filename)
             message, fix = "It stays yanked, but the reason is lost.", "Yank it again, with the reason."
-            memory.findings.append(Finding("history-lost", "warning", present[filename], message, fix))
-    return memory
+            recovered.findings.append(CODES.finding("history-lost", present[filename], message, fix))
+    return recovered
 
 
-def _reread(channel: Channel, memory: _Memory) -> Catalog:
-    known = memory.catalog.entries
-    paths = {**memory.unproven, **{filename: entry.path for filename, entry in known.items()}}
+def _reread(channel: Channel, recovered: _Recovered) -> Catalog:
+    known = recovered.catalog.entries
+    paths = {**recovered.without_checksum, **{filename: entry.path for filename, entry in known.items()}}
     sums = {
         name: checksums(channel.root / path)
         for name, path in paths.items()
@@ -110,17 +111,17 @@ def _reread(channel: Channel, memory: _Memory) -> Catalog:
     }
 
     entries = []
-    for name, inspection in inspect_all(whole, lambda name: channel.root / paths[name], []):
-        entry = inspection.entry
+    for name, audited in audit_packages(whole, lambda name: channel.root / paths[name], []):
+        entry = audited.entry
         if entry is None or entry.path != paths[name]:
             continue  # `verify` reports it as a stray.
         if name in known:
             entries.append(replace(entry, yank_reason=known[name].yank_reason))
-        elif name in memory.yanked:
+        elif name in recovered.yanked:
             entries.append(replace(entry, yank_reason=LOST_REASON))
         elif entry.audit != "failed":
             entries.append(entry)
     extras = {
-        path: sha256 for path, sha256 in memory.catalog.extras.items() if (channel.root / path).exists()
+        path: sha256 for path, sha256 in recovered.catalog.extras.items() if (channel.root / path).exists()
     }
-    return replace(memory.catalog.with_entries(entries), extras=extras)
+    return replace(recovered.catalog.with_entries(entries), extras=extras)

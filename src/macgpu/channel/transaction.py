@@ -98,7 +98,7 @@ class Transaction:
         draft.replace(self._root / JOURNAL)
         self.is_committed = True
         flush(self._staging)
-        recover(self._root)
+        finish_or_drop(self._root)
 
     def _prepare(self, target: Path) -> None:
         """Meet now, while the change can still be dropped, whatever would make a rename fail."""
@@ -120,7 +120,7 @@ def is_unfinished(root: Path) -> bool:
     return os.path.exists(root / JOURNAL)
 
 
-def recover(root: Path) -> None:
+def finish_or_drop(root: Path) -> None:
     """Finish the change that has a journal, and drop one that has none. Needs the lock."""
     staging = root / layout.STAGING
     if is_unfinished(root):

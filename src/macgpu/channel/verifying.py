@@ -9,6 +9,7 @@ from pathlib import Path
 from macgpu.channel import layout, transaction
 from macgpu.channel.catalog import Catalog, CatalogDamaged
 from macgpu.channel.checksums import has_digest
+from macgpu.channel.codes import CODES
 from macgpu.channel.dependencies import Pool
 from macgpu.channel.entries import Entry
 from macgpu.channel.folder import Channel
@@ -24,31 +25,29 @@ def verify(channel: Channel, dry_run: bool = False) -> list[Finding]:
 
     Unless `dry_run`, it first tidies up after a writer that was interrupted.
     """
-    with channel.at_rest(recover=not dry_run):
+    with channel.read_lock(recover=not dry_run):
         if not channel.exists():
             fix = "Give its folder with --channel."
-            return [Finding("no-channel", "error", str(channel.root), "There is no channel here.", fix)]
+            return [CODES.finding("no-channel", str(channel.root), "There is no channel here.", fix)]
         if transaction.is_unfinished(channel.root):
             fix = "Run `macgpu verify`, with no --dry-run, as a user who may write to the channel."
-            return [
-                Finding("unfinished-change", "error", str(channel.root), "A change was interrupted.", fix)
-            ]
+            return [CODES.finding("unfinished-change", str(channel.root), "A change was interrupted.", fix)]
         try:
             catalog = channel.catalog()
         except CatalogDamaged as error:
-            return [Finding("damaged-catalog", "error", layout.CATALOG, error.message, error.fix)]
-        findings = [*listing_faults(channel, catalog), *_strays(channel, catalog)]
+            return [CODES.finding("damaged-catalog", layout.CATALOG, error.message, error.fix)]
+        findings = [*index_faults(channel, catalog), *_strays(channel, catalog)]
 
     # A published file never changes, so publishers need not wait while these are read.
-    listing = catalog.listing()
-    findings += package_faults(channel, listing)
-    pool = Pool(listing)
+    published = catalog.published()
+    findings += package_faults(channel, published)
+    pool = Pool(published)
     for entry in catalog.offered():
         findings += (pool.unmet_finding(entry, spec, "warning") for spec in pool.unmet(entry))
     return findings
 
 
-def listing_faults(channel: Channel, catalog: Catalog) -> list[Finding]:
+def index_faults(channel: Channel, catalog: Catalog) -> list[Finding]:
     """Those of the indexes, the page and the extras. These change together, so keep writers out."""
     return [*_indexes(channel, catalog), *_page_and_extras(channel, catalog)]
 
@@ -67,7 +66,7 @@ def indexes_are_sound(findings: Sequence[Finding]) -> bool:
     )
 
 
-def glance(channel: Channel) -> list[Finding]:
+def quick_check(channel: Channel) -> list[Finding]:
     """The faults that show without reading a package, and that a new index does not mend."""
     rivals = (path for path in layout.RIVAL_INDEXES if (channel.root / path).exists())
     packages = (_package(channel.root, entry, read=False) for entry in channel.catalog().offered())
@@ -81,9 +80,10 @@ def _package(root: Path, entry: Entry, *, read: bool) -> Finding | None:
     code, message = fault
     fix = "Publish the original file again, which restores it"
     if entry.yanked and code == "missing-file":
-        return Finding(code, "warning", entry.path, f"{message} Pinned installs of it will fail.", f"{fix}.")
+        message += " Pinned installs of it will fail."
+        return CODES.finding(code, entry.path, message, f"{fix}.", "warning")
     fix += ", or else delete this one." if entry.yanked else ". If you have no copy, yank it."
-    return Finding(code, "error", entry.path, message, fix)
+    return CODES.finding(code, entry.path, message, fix)
 
 
 def _fault(root: Path, path: str, sha256: str | None, size: int | None = None) -> tuple[str, str] | None:
@@ -107,21 +107,21 @@ def _page_and_extras(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
     for path, sha256 in {layout.PAGE: catalog.page, **catalog.extras}.items():
         if fault := _fault(channel.root, path, sha256):
             rebuild = "Run `macgpu build` to put it back. To do without it, delete it and use --repair."
-            yield Finding(fault[0], "error", path, fault[1], _REPAIR if path == layout.PAGE else rebuild)
+            yield CODES.finding(fault[0], path, fault[1], _REPAIR if path == layout.PAGE else rebuild)
 
 
 def _indexes(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
-    listing = catalog.listing()
+    published = catalog.published()
     for subdir, path in zip(layout.SUBDIRS, layout.INDEXES, strict=True):
         data = channel.read(path)
         if data is None:
-            yield Finding("missing-file", "error", path, "The index is not there.", _REPAIR)
-        elif difference := _index_difference(data, subdir, listing):
-            yield Finding("altered-file", "error", path, difference, _REPAIR)
+            yield CODES.finding("missing-file", path, "The index is not there.", _REPAIR)
+        elif difference := _index_difference(data, subdir, published):
+            yield CODES.finding("altered-file", path, difference, _REPAIR)
 
 
-def _index_difference(data: bytes, subdir: str, listing: Sequence[Entry]) -> str:
-    expected = index_document(subdir, listing)
+def _index_difference(data: bytes, subdir: str, published: Sequence[Entry]) -> str:
+    expected = index_document(subdir, published)
     try:
         document = json.loads(data)
         if document == expected:
@@ -143,7 +143,7 @@ def _index_difference(data: bytes, subdir: str, listing: Sequence[Entry]) -> str
 
 
 def _strays(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
-    expected = {layout.CATALOG, layout.PAGE, layout.PRIVATE, *layout.INDEXES, *catalog.extras}
+    expected = {layout.CATALOG, layout.PAGE, layout.PRIVATE, layout.README, *layout.INDEXES, *catalog.extras}
     expected.update(entry.path for entry in catalog.entries.values())
     expected.update(folder for folder in layout.FOLDERS if (channel.root / folder).is_dir())
     for prefix in ("", *(f"{folder}/" for folder in layout.FOLDERS if folder in expected)):
@@ -155,11 +155,13 @@ def _strays(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
 def _stray(path: str) -> Finding:
     message, fix = "macgpu did not put it here.", "Move it out of the channel."
     if path.startswith("."):  # Such as a web server's settings.
-        return Finding("stray-file", "warning", path, message, "Make sure that your web server hides it.")
+        return CODES.finding(
+            "stray-file", path, message, "Make sure that your web server hides it.", "warning"
+        )
     if path in layout.RIVAL_INDEXES:
         message = "Another tool wrote this index. Clients prefer it, and so miss new packages and yanks."
         fix = "Delete it, and run no other indexer on this channel."
     elif path.endswith(SUFFIXES):
         message = "It was never published, so it has not been audited."
         fix = "Give it to `macgpu publish`, or move it out of the channel."
-    return Finding("stray-file", "error", path, message, fix)
+    return CODES.finding("stray-file", path, message, fix)

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from macgpu.channel import layout
 from macgpu.channel.catalog import Catalog
+from macgpu.channel.codes import CODES
 from macgpu.channel.dependencies import Pool
 from macgpu.channel.entries import Entry
 from macgpu.channel.folder import Channel
@@ -48,16 +49,16 @@ def undo_yank(channel: Channel, file: str, dry_run: bool = False) -> Yank:
 
 def _set_reason(channel: Channel, file: str, reason: str | None, dry_run: bool) -> Yank:
     if not dry_run:
-        channel.settle()
+        channel.finish_interrupted()
     _find(channel, file)  # A mistyped folder or name should not leave a lock file behind.
-    with nullcontext() if dry_run else channel.changing() as change:
+    with nullcontext() if dry_run else channel.transaction() as change:
         found = _find(channel, file)
         entries = [replace(entry, yank_reason=reason) for entry in found]
         before = channel.catalog()
         after = before.with_entries(entries)
         if reason is None:
             _require_whole(channel, [entry for entry in found if entry.yanked])
-            pool = Pool(after.listing())
+            pool = Pool(after.published())
             findings = [pool.unmet_finding(entries[0], spec, "warning") for spec in pool.unmet(entries[0])]
         else:
             findings = list(_dependents(channel, after, entries[0]))
@@ -92,7 +93,7 @@ def _require_whole(channel: Channel, entries: Sequence[Entry]) -> None:
 
 def _dependents(channel: Channel, catalog: Catalog, gone: Entry) -> Iterator[Finding]:
     """Warn of each package and environment file that could use `gone`, or one that falls with it."""
-    pool = Pool(catalog.listing())
+    pool = Pool(catalog.published())
     users: dict[str, list[tuple[str, str]]] = {}
     for subject, spec in _requirements(channel, catalog):
         users.setdefault(spec_name(spec), []).append((subject, spec))
@@ -106,11 +107,11 @@ def _dependents(channel: Channel, catalog: Catalog, gone: Entry) -> Iterator[Fin
             left = [other for other in pool.providers(spec) if not other.yanked and other.filename not in out]
             if left:
                 message = f"It needs {spec}, and must now use another, such as {left[-1].filename}."
-                findings[subject] = Finding("dependency-yanked", "warning", subject, message)
+                findings[subject] = CODES.finding("dependency-yanked", subject, message)
                 continue
             message = f"It needs {spec}, and can no longer be installed."
             fix = f"Publish a replacement for {gone.filename}."
-            findings[subject] = Finding("missing-dependency", "warning", subject, message, fix)
+            findings[subject] = CODES.finding("missing-dependency", subject, message, fix, "warning")
             out.add(subject)
             if subject in catalog.entries:
                 fallen.append(catalog.entries[subject])

@@ -27,7 +27,7 @@ def command(channel: Path, as_json: bool) -> None:
     from macgpu.channel import open_channel
 
     opened = open_channel(channel, notify=print_notice)
-    opened.settle()
+    opened.finish_interrupted()
     entries = opened.entries()
     if as_json:
         print_json({"version": REPORT_VERSION, "packages": [entry.document() for entry in entries]})

@@ -30,7 +30,7 @@ def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: b
     """
 
     from macgpu.channel import PublishRefused, open_channel, publish
-    from macgpu.channel.verifying import glance
+    from macgpu.channel.verifying import quick_check
 
     opened = open_channel(channel, create=not dry_run, notify=print_notice)
     try:
@@ -45,7 +45,7 @@ def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: b
 
     findings = [finding for outcome in outcomes for finding in outcome.findings]
     if not dry_run:  # Faults elsewhere in the channel are worth a word, but this command has not failed.
-        findings += (finding._replace(severity="warning") for finding in glance(opened))
+        findings += (finding._replace(severity="warning") for finding in quick_check(opened))
     if as_json:
         rows = [{**outcome.entry.document(), "action": outcome.action} for outcome in outcomes]
         print_json(report_document(findings, packages=rows))

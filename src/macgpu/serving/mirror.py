@@ -10,7 +10,7 @@ from pathlib import Path
 
 from macgpu.channel import Channel, Entry, layout
 from macgpu.channel.transaction import Notify
-from macgpu.channel.verifying import listing_faults, package_faults
+from macgpu.channel.verifying import index_faults, package_faults
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.serving.files import open_plain_file
@@ -53,16 +53,16 @@ def prepare_mirror(channel: Channel, destination: Destination, notify: Notify) -
     if destination.folder and destination.folder.is_relative_to(channel.root.resolve()):
         raise MacgpuError(f"{destination.shown} is inside the channel itself.", "Choose another folder.")
     with tempfile.TemporaryDirectory(prefix="macgpu-mirror-") as scratch:
-        with channel.at_rest():
+        with channel.read_lock():
             catalog, public = channel.catalog(), set(channel.public_files())
-            _refuse(listing_faults(channel, catalog))
+            _refuse(index_faults(channel, catalog))
             for path in filterfalse(layout.is_package, public):
                 Path(scratch, path).parent.mkdir(exist_ok=True)
                 Path(scratch, path).write_bytes(_read(channel.root, path))
         rclone = Rclone(destination, notify)
         there = rclone.listing()
-        _check_destination(destination, there, catalog.listing())
-        entries = [entry for entry in catalog.listing() if entry.path in public]
+        _check_destination(destination, there, catalog.published())
+        entries = [entry for entry in catalog.published() if entry.path in public]
         _refuse(package_faults(channel, entries))
         new = [entry for entry in entries if entry.path not in there]
         leftovers = [path for path in there if (cut := _PARTIAL.fullmatch(path)) and layout.is_public(cut[1])]

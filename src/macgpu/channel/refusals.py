@@ -7,6 +7,7 @@ from pathlib import Path
 from macgpu.channel import layout
 from macgpu.channel.catalog import Catalog
 from macgpu.channel.checksums import has_digest
+from macgpu.channel.codes import CODES
 from macgpu.channel.dependencies import Pool
 from macgpu.channel.entries import Entry
 from macgpu.findings import Finding
@@ -30,7 +31,7 @@ def unusable(path: Path) -> Finding | None:
         message, fix = "The name of a conda package ends in .conda or .tar.bz2.", "Check the path."
     else:
         return None
-    return Finding("not-a-package", "error", str(path), message, fix)
+    return CODES.finding("not-a-package", str(path), message, fix)
 
 
 def case_clash(filename: str, spellings: dict[str, str]) -> Finding | None:
@@ -39,24 +40,24 @@ def case_clash(filename: str, spellings: dict[str, str]) -> Finding | None:
     if other == filename:
         return None
     message = f"Its name differs from {other} only by case, so on a Mac's disk they would be one file."
-    return Finding("name-taken", "error", filename, message, _NEW_NUMBER)
+    return CODES.finding("name-taken", filename, message, _NEW_NUMBER)
 
 
 def name_taken(known: Entry) -> Finding:
     since = ", and a yank does not free a name" if known.yanked else ""
     message = f"Other bytes were already published under this name (sha256 {known.sha256}){since}."
-    return Finding("name-taken", "error", known.filename, message, _NEW_NUMBER)
+    return CODES.finding("name-taken", known.filename, message, _NEW_NUMBER)
 
 
 def given_twice(first: Path, second: Path) -> Finding:
     message = f"{first} and {second} have one name and different bytes."
-    return Finding("name-taken", "error", first.name, message, "Publish only one of them.")
+    return CODES.finding("name-taken", first.name, message, "Publish only one of them.")
 
 
 def still_yanked(entry: Entry) -> Finding:
     message = f"It stays yanked: {entry.yank_reason}"
-    fix = f"To offer it again, run `macgpu yank {entry.filename} --undo`."
-    return Finding("still-yanked", "warning", entry.filename, message, fix)
+    fix = f"To put it back in the index, run `macgpu yank {entry.filename} --undo`."
+    return CODES.finding("still-yanked", entry.filename, message, fix)
 
 
 def reworded(findings: Iterable[Finding], staged: Path, source: Path) -> Iterator[Finding]:
@@ -81,13 +82,11 @@ def clashes(
         if twin is not entry and (twin.yanked or not _same_contents(entry, twin, locate)):
             state = "is yanked" if twin.yanked else "has other contents"
             message = f"conda would take it for {twin.filename}, which {state}."
-            yield Finding("name-taken", "error", entry.filename, message, _NEW_NUMBER)
+            yield CODES.finding("name-taken", entry.filename, message, _NEW_NUMBER)
         target = root / entry.path
         if os.path.lexists(target) and not has_digest(target, entry.sha256):
             message = f"A different file, which was never published, is in its place: {target}"
-            yield Finding(
-                "stray-file", "error", entry.filename, message, "Move that file out of the channel."
-            )
+            yield CODES.finding("stray-file", entry.filename, message, "Move that file out of the channel.")
 
 
 def _same_contents(one: Entry, other: Entry, locate: Callable[[str], Path]) -> bool:

@@ -11,9 +11,10 @@ from typing import Any
 from macgpu.audit import Report, audit_paths
 from macgpu.channel import layout
 from macgpu.channel.checksums import Checksums
+from macgpu.channel.codes import CODES
 from macgpu.channel.entries import AuditResult, Entry
+from macgpu.channel.index_json import record_faults
 from macgpu.channel.indexes import index_record
-from macgpu.channel.records import record_faults
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding, has_errors
 from macgpu.formats.archives import ArchiveError
@@ -25,17 +26,17 @@ _CUDNN_LIBRARY = re.compile(r"(?:^|/)libcudnn[^/]*\.(?:dylib|a)$")
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Audited:
     """`entry` is None if the file is not a whole package under its right name."""
 
     entry: Entry | None
     findings: list[Finding]
 
 
-def inspect_all(
+def audit_packages(
     files: Mapping[str, Checksums], locate: Callable[[str], Path], known: Sequence[Entry]
-) -> Iterator[tuple[str, Inspection]]:
-    """Inspect `files`, by file name. The audit sees what each depends on, among them and `known`."""
+) -> Iterator[tuple[str, Audited]]:
+    """Audit `files`, by file name. The audit sees what each depends on, among them and `known`."""
     depends = {entry.filename: entry.depends for entry in known}
     depends |= {filename: _depends(locate(filename)) for filename in files}
     named = defaultdict(list)
@@ -44,7 +45,7 @@ def inspect_all(
 
     for filename, sums in files.items():
         paths = map(locate, _reachable(filename, depends, named))
-        yield filename, _inspect(locate(filename), sums, [path for path in paths if path.is_file()])
+        yield filename, _audit(locate(filename), sums, [path for path in paths if path.is_file()])
 
 
 def _reachable(start: str, depends: Mapping[str, Sequence[str]], named: Mapping[str, list[str]]) -> list[str]:
@@ -65,17 +66,17 @@ def _depends(path: Path) -> tuple[str, ...]:
         return ()  # The audit will say what is wrong with it.
 
 
-def _inspect(path: Path, sums: Checksums, alongside: Sequence[Path]) -> Inspection:
+def _audit(path: Path, sums: Checksums, alongside: Sequence[Path]) -> Audited:
     try:
         report = audit_paths([path], alongside=alongside)
     except MacgpuError as error:  # Such as a dependency whose list of files cannot be read.
-        return Inspection(None, [Finding("not-audited", "error", path.name, error.message, error.fix)])
+        return Audited(None, [CODES.finding("not-audited", path.name, error.message, error.fix)])
     info = report.packages.get(path)
     if info is None:
-        return Inspection(None, report.findings)
+        return Audited(None, report.findings)
     if faults := _misdescriptions(path, info.index):
         codes = {fault.code for fault in faults}  # The audit, too, knows a Linux package when it sees one.
-        return Inspection(None, [*faults, *(other for other in report.findings if other.code not in codes)])
+        return Audited(None, [*faults, *(other for other in report.findings if other.code not in codes)])
     record = index_record(info.index, size=sums.size, md5=sums.md5, sha256=sums.sha256)
     entry = Entry.from_record(path.name, info.index["subdir"], record)
     fingerprint = info.extra.get("macgpu_fingerprint")
@@ -88,20 +89,20 @@ def _inspect(path: Path, sums: Checksums, alongside: Sequence[Path]) -> Inspecti
         fingerprint=None if fingerprint is None else str(fingerprint),
         holds_cudnn=_holds_cudnn(info, report),
     )
-    return Inspection(entry, report.findings)
+    return Audited(entry, report.findings)
 
 
 def _misdescriptions(path: Path, index: dict[str, Any]) -> list[Finding]:
     filename = path.name
     if faults := record_faults(index):
         message = f"conda clients could not use its info/index.json: {'; '.join(faults)}."
-        return [Finding("bad-metadata", "error", filename, message, "Mend the recipe, and build it again.")]
+        return [CODES.finding("bad-metadata", filename, message, "Mend the recipe, and build it again.")]
     findings = []
     if fault := _name_fault(path, f"{index['name']}-{index['version']}-{index['build']}"):
-        findings.append(Finding("wrong-file-name", "error", filename, *fault))
+        findings.append(CODES.finding("wrong-file-name", filename, *fault))
     if index["subdir"] not in layout.SUBDIRS:
         message = f"It is built for {index['subdir']}, and the channel holds only osx-64 and noarch packages."
-        findings.append(Finding("wrong-platform", "error", filename, message, "Build it for osx-64."))
+        findings.append(CODES.finding("wrong-platform", filename, message, "Build it for osx-64."))
     return findings
 
 
