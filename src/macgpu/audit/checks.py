@@ -1,17 +1,23 @@
 """Read each path once, and apply every check to what was found."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from posixpath import basename
 
 from macgpu.audit.codes import CODES
 from macgpu.audit.contents import Contents, read_contents
 from macgpu.audit.cuda import check_cuda_versions
-from macgpu.audit.dependencies import Dependencies, PackageLookup
+from macgpu.audit.dependencies import ChannelDependencies, Dependencies, PackageLookup, wheel_dependencies
 from macgpu.audit.device_code import check_device_code, describe_gpus
+from macgpu.audit.dyld import Link, Loader
+from macgpu.audit.environment import Environment
 from macgpu.audit.libraries import check_libraries
 from macgpu.audit.report import BinarySummary, Report
 from macgpu.audit.secrets import check_secrets
+from macgpu.audit.suppliers import Suppliers
 from macgpu.audit.target import check_files, check_platform
+from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import SUFFIXES
@@ -27,38 +33,109 @@ def audit_paths(paths: Iterable[Path], channel: Path | None = None, alongside: I
     known kind, or a channel that cannot be read, raises MacgpuError.
     """
     paths = list(dict.fromkeys(map(Path, paths)))
-    packages = [path for path in paths if path.name.lower().endswith(SUFFIXES) and path.is_file()]
-    lookup = PackageLookup(channel, [*packages, *alongside])
-    report = Report()
-    gpus = {}
+    read, reports = _read_all(paths, scan_secrets=True)
+    lookup = PackageLookup(channel, [*filter(_is_package, paths), *alongside], read)
+    for path, contents in read.items():
+        if contents.package:
+            dependencies: Dependencies = ChannelDependencies(contents, lookup)
+        else:
+            dependencies = (
+                wheel_dependencies(contents, read.values()) if contents.wheel else Dependencies(contents)
+            )
+        reports[path] = _audit(contents, dependencies, _load_with_dependencies(contents, dependencies))
+    return reports[paths[0]] if len(paths) == 1 else _combined({path: reports[path] for path in paths})
+
+
+def audit_environment(packages: Sequence[Path]) -> dict[Path, Report]:
+    """Audit conda packages as one whole environment, and give each its own report.
+
+    Each archive is read once. Libraries are sought in all the packages and in no others, whatever their
+    metadata asks for, and a fault belongs to the package whose binary will not load. The question is only
+    whether they load, so secrets are not sought. A path that is no conda package raises MacgpuError.
+    """
+    paths = list(dict.fromkeys(map(Path, packages)))
+    if stray := next((path for path in paths if not _is_package(path)), None):
+        raise MacgpuError(f"{stray} is not a conda package.", "Give .conda or .tar.bz2 files.")
+    read, reports = _read_all(paths, scan_secrets=False)
+    members, damaged = list(read.values()), [path.name for path in reports]
+    installed = {member.package.name: member.package.version for member in members if member.package}
+    for member in members:
+        member.installed = installed
+    if members:
+        dependencies = Dependencies(members[0], members, damaged)  # They are the same for all.
+        links = Loader(Environment(members), Suppliers(members[0], dependencies).supply).load_all()
+        by_owner = defaultdict(list)
+        for link in links:
+            by_owner[link.user.owner].append(link)
+        reports |= {path: _audit(member, dependencies, by_owner[member]) for path, member in read.items()}
+    return {path: reports[path] for path in paths}
+
+
+def _is_package(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES) and path.is_file()
+
+
+def _read_all(paths: list[Path], *, scan_secrets: bool) -> tuple[dict[Path, Contents], dict[Path, Report]]:
+    """What the paths hold, and a report for each archive that cannot be read."""
+    read, refused = {}, {}
     for path in paths:
         try:
-            contents = read_contents(path)
+            read[path] = read_contents(path, scan_secrets=scan_secrets)
         except ArchiveError as error:
-            report.findings.append(CODES.finding(error.code, path.name, error.message, error.fix))
-            continue
-        for finding in _check(contents, Dependencies(contents, lookup)):
-            must_name_path = len(paths) > 1 and finding.subject != contents.name
-            report.findings.append(
-                finding._replace(message=f"{finding.message}\nIn {path}.") if must_name_path else finding
-            )
-        report.binaries += _summaries(contents)
-        if text := describe_gpus(contents):
-            gpus[path] = text if len(paths) == 1 else f"{contents.name}: {text}"
-        if contents.package:
-            report.packages[path] = contents.package
-    report.findings.sort(key=lambda finding: _GRAVEST_FIRST.index(finding.severity))
-    report.gpus = "\n".join(gpus.values())
-    return report
+            refused[path] = Report([CODES.finding(error.code, path.name, error.message, error.fix)])
+    return read, refused
 
 
-def _check(contents: Contents, dependencies: Dependencies) -> Iterator[Finding]:
-    yield from check_files(contents)
-    yield from check_platform(contents)
-    yield from check_cuda_versions(contents, dependencies)
-    yield from check_libraries(contents, dependencies)
-    yield from check_device_code(contents, dependencies)
-    yield from check_secrets(contents.secrets)
+def _load_with_dependencies(contents: Contents, dependencies: Dependencies) -> list[Link]:
+    """A dependency is read only once a library is sought that it holds, which may lead to another."""
+    supply = Suppliers(contents, dependencies).supply
+    needed: list[Contents] = []
+    while True:
+        links = Loader(Environment([contents], needed), supply).load_all()
+        links = [link for link in links if link.user.owner is contents]
+        sought = {
+            basename(path)
+            for link in links
+            if not link.target.is_found
+            for path in (link.library.name, *link.target.places)
+        }
+        if not (more := [other for other in dependencies.holding(sorted(sought)) if other not in needed]):
+            return links
+        needed += more
+
+
+def _audit(contents: Contents, dependencies: Dependencies, links: list[Link]) -> Report:
+    findings = [
+        *check_files(contents),
+        *check_platform(contents),
+        *check_cuda_versions(contents, dependencies),
+        *check_libraries(contents, dependencies, links),
+        *check_device_code(contents, dependencies),
+        *check_secrets(contents.secrets),
+    ]
+    packages = {contents.path: contents.package} if contents.package else {}
+    return Report(_gravest_first(findings), list(_summaries(contents)), describe_gpus(contents), packages)
+
+
+def _gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: _GRAVEST_FIRST.index(finding.severity))
+
+
+def _combined(reports: dict[Path, Report]) -> Report:
+    """One report, in which each finding and each line of GPUs names its path."""
+    findings = (
+        finding
+        if finding.subject == path.name
+        else finding._replace(message=f"{finding.message}\nIn {path}.")
+        for path, report in reports.items()
+        for finding in report.findings
+    )
+    return Report(
+        _gravest_first(findings),
+        [binary for report in reports.values() for binary in report.binaries],
+        "\n".join(f"{path.name or path}: {report.gpus}" for path, report in reports.items() if report.gpus),
+        {path: package for report in reports.values() for path, package in report.packages.items()},
+    )
 
 
 def _summaries(contents: Contents) -> Iterator[BinarySummary]:

@@ -1,6 +1,7 @@
 """Gather the facts about a package, wheel, folder or binary in one pass. The checks judge them later."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from macgpu.formats.conda_package import SUFFIXES, InfoFolder, read_package
 from macgpu.formats.folder import read_file, read_folder
 from macgpu.formats.macho import MachO, MachOError, read_macho
 from macgpu.formats.members import Member
-from macgpu.formats.wheel import SITE_PACKAGES, WheelInfo, installed_path, read_wheel
+from macgpu.formats.specs import spec_name
+from macgpu.formats.wheel import SITE_PACKAGES, WheelInfo, installed_path, is_optional, read_wheel
 
 _NAMED_AS_CODE = re.compile(r"bin/[^/]+|.*\.so(?:\.\d+)*|.*\.dylib", re.DOTALL)
 
 
-@dataclass
+@dataclass(eq=False)
 class Contents:
     """What one audited path holds. Files go by their path within the archive or the folder."""
 
@@ -39,6 +41,19 @@ class Contents:
     def name(self) -> str:
         return self.path.name or str(self.path)
 
+    @property
+    def distribution(self) -> str:
+        """The name of the package or wheel, as `requirements` spells it."""
+        if self.wheel:
+            return _pip_name(self.wheel.name)
+        return self.package.name if self.package else ""
+
+    @property
+    def requirements(self) -> list[str]:
+        if self.wheel:
+            return [_pip_name(spec_name(line)) for line in self.wheel.requires if not is_optional(line)]
+        return list(map(spec_name, self.package.depends)) if self.package else []
+
     def place(self, path: str) -> str:
         """Where a file is in `tree` once it is installed."""
         if self.disk_folder:
@@ -59,18 +74,30 @@ class Contents:
         return place.replace(ROOT, "" if self.disk_folder else "$PREFIX", 1)
 
 
-def read_contents(path: Path) -> Contents:
+def _pip_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def read_contents(path: Path, *, scan_secrets: bool = True) -> Contents:
     """Raises ArchiveError for a damaged archive, and MacgpuError for a path of no kind that we know."""
     contents = Contents(path)
     if path.is_dir():
-        _read_folder(contents)
+        _read_folder(contents, scan_secrets)
     elif not path.is_file():
         raise MacgpuError(f"{path} is not a file or a folder.", "Check the path.")
     elif path.name.lower().endswith((*SUFFIXES, ".whl")):
-        _read_archive(contents)
+        _read_archive(contents, scan_secrets)
     else:
         _read_lone_file(contents)
     return contents
+
+
+def read_binary(file: Path) -> MachO | None:
+    """A file on disk that is not under audit. None if it is not a sound binary, or cannot be opened."""
+    contents = Contents(file)
+    with suppress(OSError):
+        read_file(file, file.name, lambda member: _inspect(contents, member))
+    return contents.binaries.get(file.name)
 
 
 def _inspect(contents: Contents, member: Member) -> None:
@@ -91,13 +118,13 @@ def _inspect(contents: Contents, member: Member) -> None:
         contents.false_libraries.append(member.path)
 
 
-def _read_archive(contents: Contents) -> None:
+def _read_archive(contents: Contents, scan_secrets: bool) -> None:
     is_wheel = contents.path.name.lower().endswith(".whl")
     nodes: dict[str, Node] = {}
 
     def visit(member: Member) -> None:
         if member.path.startswith("info/") and not is_wheel:
-            contents.secrets += find_secrets(member)
+            contents.secrets += find_secrets(member) if scan_secrets else []
             return
         nodes[member.path] = Node("link", member.target) if member.kind == "symlink" else FILE
         if member.kind == "file":
@@ -115,13 +142,14 @@ def _read_archive(contents: Contents) -> None:
     contents.tree = Tree.of_archive(placed, _placeholders(contents))
 
 
-def _read_folder(contents: Contents) -> None:
+def _read_folder(contents: Contents, scan_secrets: bool) -> None:
     info = InfoFolder(contents.path)
     is_package = (contents.path / "info" / "index.json").is_file()
 
     def visit(member: Member) -> None:
         if is_package and member.path.startswith("info/"):
-            contents.secrets += find_secrets(info.keep(member))
+            kept = info.keep(member)
+            contents.secrets += find_secrets(kept) if scan_secrets else []
         else:
             _inspect(contents, member)
 

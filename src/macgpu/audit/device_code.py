@@ -70,8 +70,8 @@ def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterato
 def _gpu_framework(contents: Contents) -> str | None:
     if package := contents.package:
         return contents.name if package.name in _FRAMEWORKS or package.extra.get(ARCHITECTURES_KEY) else None
-    if wheel := contents.wheel:
-        return contents.name if wheel.name.lower().replace("_", "-") in _GPU_WHEELS else None
+    if contents.wheel:
+        return contents.name if contents.distribution in _GPU_WHEELS else None
     is_whole_environment = contents.disk_folder and (contents.path / "conda-meta").is_dir()
     return listing(sorted(contents.installed.keys() & _FRAMEWORKS)) if is_whole_environment else None
 

@@ -1,46 +1,60 @@
-"""Load each binary as the dyld of macOS 10.13 would, with no DYLD_* variable, and note what it cannot find.
+"""Load each binary as the dyld of macOS 10.13 would, with no DYLD_* variable, and note what it finds.
 
 The rules are those of loadPhase1, loadPhase3 and loadPhase5check in dyld.cpp, getRPaths in
 ImageLoaderMachO.cpp and recursiveLoadLibraries in ImageLoader.cpp.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from macgpu.audit.contents import Contents
+from macgpu.audit.environment import Environment, Image
 from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
+from macgpu.audit.python_packages import imported_first, package_folder
 from macgpu.formats.macho import Dylib
 
 _UNDER_PYTHON = re.compile(r"(.*)/lib/python[^/]*/")
 
 
-@dataclass(frozen=True)
-class Search:
-    """One binary's search for one library. `places` are where it looks, in order, with links followed."""
+class Target(NamedTuple):
+    """Where a library was sought, in order and with links followed, and how that ended.
 
-    binary: str
-    library: Dylib
+    One that `is_found` has no `image` if it cannot be read, as the libraries of macOS cannot.
+    """
+
     places: tuple[str, ...]
+    is_found: bool
+    image: Image | None = None
 
 
-class _Image(NamedTuple):
-    path: str
+class Link(NamedTuple):
+    """One binary's search for the library at `position` among its dependencies."""
+
+    user: Image
+    position: int
+    target: Target
+
+    @property
+    def library(self) -> Dylib:
+        return self.user.macho.dependencies[self.position]
+
+
+class _Opened(NamedTuple):
+    image: Image
     opened_as: str
     executable: str
     inherited_rpaths: tuple[str, ...]
 
 
 @dataclass
-class Load:
+class _Load:
     """Everything that loading one binary brings in."""
 
-    images: set[str] = field(default_factory=set)
-    install_names: set[str] = field(default_factory=set)
-    links: list[tuple[Search, str]] = field(default_factory=list)  # With the audited binary that it found.
-    misses: list[Search] = field(default_factory=list)
+    images: set[Image]
+    by_install_name: dict[str, Target] = field(default_factory=dict)
+    links: list[Link] = field(default_factory=list)
 
 
 def is_useless(path: str) -> bool:
@@ -54,101 +68,110 @@ def _expand(path: str, loader: str, executable: str) -> str:
     return f"{dirname(beside)}/{rest}" if beside else path
 
 
+def _rpaths(image: Image, executable: str) -> list[str]:
+    return [_expand(rpath, image.place, executable) for rpath in image.macho.rpaths if not is_useless(rpath)]
+
+
 class Loader:
-    """`is_supplied` says whether a search ends at a file outside those under audit."""
+    """`is_supplied` says whether the search for a name in some places ends outside the environment."""
 
-    def __init__(self, contents: Contents, is_supplied: Callable[[Search], bool]) -> None:
-        self._contents = contents
+    def __init__(self, environment: Environment, is_supplied: Callable[[str, Sequence[str]], bool]) -> None:
+        self._environment = environment
         self._is_supplied = is_supplied
-        self._at = {contents.place(path): path for path in (*contents.binaries, *contents.damaged)}
-        self._not_loadable = {contents.place(path) for path in contents.false_libraries}
-        self._not_loadable |= {contents.place(path) for path in contents.linux_libraries}
+        self._preloaded_by_package: dict[str, dict[str, Target]] = {}
 
-    def load_all(self) -> list[Load]:
+    def load_all(self) -> list[Link]:
         """Load each binary that no other one loads. The rest are met on the way, with inherited rpaths."""
-        binaries = self._contents.binaries
-        named = {basename(library.name) for binary in binaries.values() for library in binary.dependencies}
-        loads: dict[str, Load] = {}
-        met: set[str] = set()
-        for path in sorted(binaries, key=lambda path: basename(path) in named):
-            if path not in met:
-                load = self._load(path)
+        environment = self._environment
+        audited = [image for contents in environment.audited for image in environment.images[contents]]
+        named = {basename(library.name) for image in audited for library in image.macho.dependencies}
+        loads: dict[Image, list[Link]] = {}
+        met: set[Image] = set()
+        distinct: dict[Link, Link] = {}  # Most links recur in many loads, and are kept once.
+        for root in sorted(audited, key=lambda image: basename(image.path) in named):
+            if root not in met:
+                load = self._load(root)
                 for image in load.images:
                     loads.pop(image, None)
-                loads[path] = load
+                loads[root] = [distinct.setdefault(link, link) for link in load.links]
                 met |= load.images
-        return list(loads.values())
+        return list(dict.fromkeys(link for links in loads.values() for link in links))
 
-    def _load(self, root: str) -> Load:
-        load = Load({root})
-        self._note_install_name(load, root)
-        executable, inherited = self._host(root)
-        pending = [_Image(root, self._contents.place(root), executable, inherited)]
+    def _load(self, root: Image) -> _Load:
+        load = _Load({root})
+        if root.macho.install_name:
+            load.by_install_name[root.macho.install_name] = Target((root.place,), True, root)
+        pending = [_Opened(root, root.place, *self._host(root))]
         while pending:
             # dyld opens all of a file's libraries before it turns to theirs.
-            pending += reversed(list(self._open_libraries(load, pending.pop())))
+            pending += reversed(list(self._open_libraries(root, load, pending.pop())))
         return load
 
-    def _host(self, root: str) -> tuple[str, tuple[str, ...]]:
+    def _host(self, root: Image) -> tuple[str, tuple[str, ...]]:
         """The program in which a binary is loaded, and the rpaths that it gets from there."""
-        contents = self._contents
-        place = contents.place(root)
-        if contents.binaries[root].kind == "executable":
-            return place, ()
-        if under_python := _UNDER_PYTHON.match(place):
-            python = contents.tree.resolve(f"{under_python[1]}/bin/python") or ""
-            if self._at.get(python) in contents.binaries:
-                return python, tuple(self._rpaths(self._at[python], python))
+        environment = self._environment
+        if root.macho.kind == "executable":
+            return root.place, ()
+        if under_python := _UNDER_PYTHON.match(root.place):
+            python = environment.image(environment.tree.resolve(f"{under_python[1]}/bin/python") or "")
+            if python and python.owner in environment.audited:
+                return python.place, tuple(_rpaths(python, python.place))
             return f"{under_python[1]}/bin/python", (f"{under_python[1]}/lib",)
-        program = f"{contents.prefix}/bin/program"
-        if library := parse_library(root):
+        program = f"{environment.prefix}/bin/program"
+        if library := parse_library(root.path):
             # NVIDIA's files are packed unchanged, and rely on the rpaths of the framework that loads them.
             folders = (folder for toolkit in TOOLKIT_VERSIONS for folder in library.folders(toolkit))
-            return program, (f"{contents.prefix}/lib", *folders)
+            return program, (f"{environment.prefix}/lib", *folders)
         return program, ()
 
-    def _rpaths(self, path: str, executable: str) -> list[str]:
-        loader = self._contents.place(path)
-        rpaths = self._contents.binaries[path].rpaths
-        return [_expand(rpath, loader, executable) for rpath in rpaths if not is_useless(rpath)]
+    def _open_libraries(self, root: Image, load: _Load, opened: _Opened) -> Iterator[_Opened]:
+        rpaths = tuple(dict.fromkeys([*_rpaths(opened.image, opened.executable), *opened.inherited_rpaths]))
+        for position, library in enumerate(opened.image.macho.dependencies):
+            by_rpath = library.name.startswith("@rpath/")
+            if by_rpath and library.name in load.by_install_name:  # dyld reuses the loaded image.
+                load.links.append(Link(opened.image, position, load.by_install_name[library.name]))
+                continue
+            tries = self._tries(opened, library.name, rpaths)
+            target = self._search(library.name, tuple(tries))
+            if by_rpath and not target.is_found:
+                target = self._preloaded(root).get(library.name, target)
+            load.links.append(Link(opened.image, position, target))
+            if not (image := target.image):
+                if target.is_found:
+                    load.by_install_name[library.name] = target
+            elif image not in load.images:
+                load.images.add(image)
+                load.by_install_name.setdefault(image.macho.install_name or "", target)
+                if image.place in tries:
+                    yield _Opened(image, tries[image.place], opened.executable, rpaths)
 
-    def _open_libraries(self, load: Load, image: _Image) -> Iterator[_Image]:
-        rpaths = tuple(dict.fromkeys([*self._rpaths(image.path, image.executable), *image.inherited_rpaths]))
-        for library in self._contents.binaries[image.path].dependencies:
-            if library.name.startswith("@rpath/") and library.name in load.install_names:
-                continue  # dyld reuses a loaded image of that install name.
-            tries = self._tries(image, library.name, rpaths)
-            search = Search(image.path, library, tuple(tries))
-            place = next(filter(self._is_library, tries), "")
-            found = self._at.get(place, "")
-            if found in self._contents.binaries:
-                load.links.append((search, found))
-                if found not in load.images:
-                    load.images.add(found)
-                    self._note_install_name(load, found)
-                    yield _Image(found, tries[place], image.executable, rpaths)
-            elif place or self._is_supplied(search):
-                load.install_names.add(library.name)
-            else:
-                load.misses.append(search)
-
-    def _tries(self, image: _Image, name: str, rpaths: tuple[str, ...]) -> dict[str, str]:
+    def _tries(self, opened: _Opened, name: str, rpaths: tuple[str, ...]) -> dict[str, str]:
         """The paths that dyld opens in turn, by the place to which each leads."""
         if name.startswith("@rpath/"):
             paths = [rpath + name.removeprefix("@rpath") for rpath in rpaths]
         else:
             # In a library's name, @loader_path is tried beside the link first. In an rpath it is not.
-            loaders = () if is_useless(name) else (image.opened_as, self._contents.place(image.path))
-            paths = [_expand(name, loader, image.executable) for loader in loaders]
+            loaders = () if is_useless(name) else (opened.opened_as, opened.image.place)
+            paths = [_expand(name, loader, opened.executable) for loader in loaders]
         tries: dict[str, str] = {}
         for path in paths:
-            if place := self._contents.tree.resolve(path):
+            if place := self._environment.tree.resolve(path):
                 tries.setdefault(place, path)
         return tries
 
-    def _is_library(self, place: str) -> bool:
-        return self._contents.tree.holds(place) and place not in self._not_loadable
+    def _search(self, name: str, places: tuple[str, ...]) -> Target:
+        if place := next(filter(self._environment.is_library, places), None):
+            return Target((place,), True, self._environment.image(place))
+        return Target(places, self._is_supplied(name, places))
 
-    def _note_install_name(self, load: Load, path: str) -> None:
-        if name := self._contents.binaries[path].install_name:
-            load.install_names.add(name)
+    def _preloaded(self, root: Image) -> dict[str, Target]:
+        """The libraries that Python has loaded by the time that it loads `root`, by their install names."""
+        folder = None if root.macho.kind == "executable" else package_folder(self._environment, root.place)
+        if not folder:
+            return {}
+        if folder not in self._preloaded_by_package:
+            # It is entered while still empty, since packages may import each other.
+            loaded = self._preloaded_by_package[folder] = {}
+            for extension in imported_first(self._environment, root, folder):
+                loaded.update(self._load(extension).by_install_name)
+        return self._preloaded_by_package[folder]

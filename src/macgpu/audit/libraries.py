@@ -9,87 +9,89 @@ from macgpu.audit.codes import CODES
 from macgpu.audit.contents import Contents
 from macgpu.audit.cuda import disagrees_with_pin
 from macgpu.audit.dependencies import Dependencies
-from macgpu.audit.dyld import Load, Loader, Search, is_useless
+from macgpu.audit.dyld import Link, is_useless
+from macgpu.audit.environment import Image
 from macgpu.audit.nvidia import parse_library
 from macgpu.audit.suppliers import Suppliers
 from macgpu.findings import Finding, Severity
 from macgpu_doctor.core.wording import column, few, listing
 
 
-def check_libraries(contents: Contents, dependencies: Dependencies) -> Iterator[Finding]:
+def check_libraries(contents: Contents, dependencies: Dependencies, links: list[Link]) -> Iterator[Finding]:
     suppliers = Suppliers(contents, dependencies)
-    loads = Loader(contents, suppliers.supply).load_all()
     own_places = {basename(path): contents.place(path) for path in contents.binaries}
-    stray_links = {
+    stray_symlinks = {
         path: target
         for path, target in contents.absolute_links.items()
         if system.builder_folder(contents.tree.adopt(target))
     }
 
-    unresolved: dict[str, list[Search]] = defaultdict(list)
-    leaked: dict[str, list[Search]] = defaultdict(list)
-    doubted: list[Search] = []
+    unresolved: dict[str, list[Link]] = defaultdict(list)
+    leaked: dict[str, list[Link]] = defaultdict(list)
+    doubted: list[Link] = []
     unchecked: dict[str, list[str]] = defaultdict(list)
-    for search in (search for load in loads for search in load.misses):
-        name = search.library.name
-        if disagrees_with_pin(search.library, dependencies):
+    for link in (link for link in links if not link.target.is_found):
+        name = link.library.name
+        if disagrees_with_pin(link.library, dependencies):
             continue  # The check of CUDA's versions names the cause.
         if any(
-            f"{place}/".startswith(f"{target}/") for place in search.places for target in stray_links.values()
+            f"{place}/".startswith(f"{target}/")
+            for place in link.target.places
+            for target in stray_symlinks.values()
         ):
-            continue  # The link is the cause.
+            continue  # The symlink is the cause.
         if system.builder_folder(contents.tree.adopt(name)):
-            leaked[name].append(search)
-        elif system.is_meant_as_apples(name, search.places) and not parse_library(name):
-            if not search.library.weak:  # A weak link is how a program uses what a later macOS adds.
-                doubted.append(search)
-        elif basename(name) not in own_places and (candidates := suppliers.might_supply(search)):
+            leaked[name].append(link)
+        elif system.is_meant_as_apples(name, link.target.places) and not parse_library(name):
+            if not link.library.weak:  # A weak link is how a program uses what a later macOS adds.
+                doubted.append(link)
+        elif basename(name) not in own_places and (candidates := suppliers.might_supply(link)):
             unchecked[basename(name)] += candidates
         else:
-            unresolved[name].append(search)
+            unresolved[name].append(link)
 
-    for name, searches in unresolved.items():
-        holder = own_places.get(basename(name)) or suppliers.holder(basename(name))
-        yield _unresolved(contents, searches, _fix(contents, dependencies, searches[0], holder))
+    for name, misses in unresolved.items():
+        holder = own_places.get(basename(name)) or dependencies.holder(basename(name))
+        yield _unresolved(contents, misses, _fix(contents, dependencies, misses[0], holder))
     yield from map(_leaked, leaked.values())
-    if stray_links:
-        yield _leaked_links(stray_links)
+    if stray_symlinks:
+        yield _leaked_symlinks(stray_symlinks)
     if doubted:
         yield _doubted(doubted)
-    yield from _check_compatibility(contents, loads)
+    yield from _check_compatibility(links)
     yield from _check_rpaths(contents)
     if unchecked:
         yield _unchecked(contents, unchecked)
 
 
-def _severity(searches: list[Search]) -> Severity:
-    return "warning" if all(search.library.weak for search in searches) else "error"
+def _severity(links: list[Link]) -> Severity:
+    return "warning" if all(link.library.weak for link in links) else "error"
 
 
-def _needed_by(searches: list[Search]) -> str:
-    users = few(search.binary for search in searches)
-    if _severity(searches) == "warning":
+def _needed_by(links: list[Link]) -> str:
+    users = few(link.user.path for link in links)
+    if _severity(links) == "warning":
         return f"Weakly linked by {users}: loading goes on without it, but a call into it crashes."
     return f"Needed by {users}."
 
 
-def _unresolved(contents: Contents, searches: list[Search], fix: str) -> Finding:
-    name = searches[0].library.name
-    places = [contents.show(place) for search in searches for place in search.places]
-    message = f"dyld will not find it. {_needed_by(searches)}\n"
+def _unresolved(contents: Contents, misses: list[Link], fix: str) -> Finding:
+    name = misses[0].library.name
+    places = [contents.show(place) for link in misses for place in link.target.places]
+    message = f"dyld will not find it. {_needed_by(misses)}\n"
     message += f"Sought at:{column([*places, system.fallback_path(name)])}"
-    rpaths = (rpath for search in searches for rpath in contents.binaries[search.binary].rpaths)
+    rpaths = (rpath for link in misses for rpath in link.user.macho.rpaths)
     if is_useless(name) and not name.startswith("@rpath/"):
         message += "\nIts name is relative, so dyld takes it from the user's working folder, not the rpaths."
     elif any(map(is_useless, rpaths)):
         message += "\nRpaths that are relative, or use Linux's $ORIGIN, find nothing."
-    return CODES.finding("unresolved-dylib", name, message, fix, severity=_severity(searches))
+    return CODES.finding("unresolved-dylib", name, message, fix, severity=_severity(misses))
 
 
-def _fix(contents: Contents, dependencies: Dependencies, search: Search, holder: str | None) -> str:
-    name = search.library.name
+def _fix(contents: Contents, dependencies: Dependencies, link: Link, holder: str | None) -> str:
+    name = link.library.name
     if holder:
-        folder = f"@loader_path/{relpath(dirname(holder), dirname(contents.place(search.binary)))}"
+        folder = f"@loader_path/{relpath(dirname(holder), dirname(link.user.place))}"
         folder = folder.removesuffix("/.")
         if name == f"@rpath/{basename(name)}":
             return f"It is at {contents.show(holder)}. Add the rpath {folder}."
@@ -103,34 +105,34 @@ def _fix(contents: Contents, dependencies: Dependencies, search: Search, holder:
     return "Add these rpaths: the environment's lib, the toolkit's lib, and /usr/local/cuda/lib."
 
 
-def _leaked(searches: list[Search]) -> Finding:
-    name = searches[0].library.name
+def _leaked(misses: list[Link]) -> Finding:
+    name = misses[0].library.name
     return CODES.finding(
         "builder-path",
         name,
         f"This path belongs to {system.builder_folder(name)} on the machine that made the build. "
-        + _needed_by(searches),
+        + _needed_by(misses),
         "Build without that library in reach, or take it from a conda package and link it through @rpath.",
-        severity=_severity(searches),
+        severity=_severity(misses),
     )
 
 
-def _leaked_links(links: dict[str, str]) -> Finding:
-    lines = (f"{path} -> {target}" for path, target in links.items())
+def _leaked_symlinks(symlinks: dict[str, str]) -> Finding:
+    lines = (f"{path} -> {target}" for path, target in symlinks.items())
     return CODES.finding(
         "builder-path",
-        listing(links, at_most=1),
+        listing(symlinks, at_most=1),
         f"Symbolic links lead to the machine that made the build:{column(lines, 5)}",
         "Pack the file itself, or a relative link to it.",
     )
 
 
-def _doubted(searches: list[Search]) -> Finding:
-    names = [search.library.name for search in searches]
+def _doubted(misses: list[Link]) -> Finding:
+    names = [link.library.name for link in misses]
     return CODES.finding(
         "unknown-system-library",
         listing(names, at_most=1),
-        f"High Sierra is not known to have:{column(names)}\n{_needed_by(searches)}",
+        f"High Sierra is not known to have:{column(names)}\n{_needed_by(misses)}",
         "Look for the file on a High Sierra Mac. If it is not there, build with the 10.13 SDK.",
     )
 
@@ -145,21 +147,21 @@ def _unchecked(contents: Contents, candidates: dict[str, list[str]]) -> Finding:
     )
 
 
-def _check_compatibility(contents: Contents, loads: list[Load]) -> Iterator[Finding]:
-    too_old: dict[str, list[Search]] = defaultdict(list)
-    for search, found in (link for load in loads for link in load.links):
-        identity = contents.binaries[found].identity
-        declared = identity.compatibility_version if identity else None
-        if declared and any(declared) and declared < search.library.compatibility_version:
-            too_old[found].append(search)
-    for found, searches in too_old.items():
-        wanted = max(search.library.compatibility_version for search in searches)
+def _check_compatibility(links: list[Link]) -> Iterator[Finding]:
+    too_old: dict[Image, list[Link]] = defaultdict(list)
+    for link in links:
+        if (found := link.target.image) and found.macho.identity:
+            declared = found.macho.identity.compatibility_version
+            if any(declared) and declared < link.library.compatibility_version:
+                too_old[found].append(link)
+    for found, group in too_old.items():
+        wanted = max(link.library.compatibility_version for link in group)
         yield CODES.finding(
             "incompatible-dylib",
-            found,
-            f"Its compatibility version is below {wanted}, so dyld refuses it. {_needed_by(searches)}",
+            found.path,
+            f"Its compatibility version is below {wanted}, so dyld refuses it. {_needed_by(group)}",
             "Install the release of the library that was built against, or build against this one.",
-            severity=_severity(searches),
+            severity=_severity(group),
         )
 
 

@@ -1,18 +1,50 @@
-"""Who supplies a library that is not among the audited files: macOS, a dependency, or NVIDIA's installers."""
+"""Who supplies a library that we have not read: macOS, NVIDIA's installers, or perhaps a dependency."""
 
+import re
+from collections.abc import Sequence
 from posixpath import basename, dirname
 
 from macgpu.audit import system
 from macgpu.audit.contents import Contents
 from macgpu.audit.cuda import pinned_toolkits
 from macgpu.audit.dependencies import Dependencies
-from macgpu.audit.dyld import Search
+from macgpu.audit.dyld import Link
 from macgpu.audit.nvidia import is_driver, parse_library
-from macgpu.audit.third_party import could_supply
 from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
 
 # Other channels' packages of NVIDIA's libraries.
 _NVIDIA_PACKAGES = ("cudatoolkit", "cudnn")
+
+_COMPILER_RUNTIMES = r"c\+\+|gfortran|quadmath|gcc_s|i?omp|gomp"
+_NUMERICS = rf"(?:c|open)?blas|lapack|mkl|{_COMPILER_RUNTIMES}"
+_PYTHON = r"python|bz2|crypto|ssl|edit|expat|ffi|lzma|ncurses|tinfo|readline|sqlite|tcl|tk|z\.|c\+\+"
+
+# What a dependency could bring, when it is not in the channel and so cannot be read.
+# Without this table every package that needs NumPy would have an excuse for any missing library.
+# Each pattern matches what follows "lib" in the names that a package and its own dependencies install.
+_BRINGS = {
+    "python": _PYTHON,
+    "numpy": _NUMERICS,
+    "mkl": rf"mkl|tbb|{_COMPILER_RUNTIMES}",
+    "libcxx": r"c\+\+",
+    "cffi": r"ffi",
+    "pyyaml": r"yaml",
+    "protobuf": r"proto|absl",
+    "grpcio": r"grpc|gpr|cares|absl|proto|re2|upb",
+    "h5py": r"hdf5",
+}
+_BRINGS_NOTHING = """
+    absl-py astor future gast keras-applications keras-preprocessing markdown pip python-abi setuptools six
+    tensorboard termcolor typing typing-extensions werkzeug wheel
+"""
+
+
+def _could_supply(package: str, file_name: str) -> bool:
+    """A package that the tables do not know could supply anything."""
+    package = package.replace("_", "-")
+    if package in _BRINGS:
+        return re.match(f"lib(?:{_BRINGS[package]})", file_name) is not None
+    return package not in _BRINGS_NOTHING.split()
 
 
 class Suppliers:
@@ -20,45 +52,31 @@ class Suppliers:
         self._contents = contents
         self._dependencies = dependencies
 
-    def supply(self, search: Search) -> bool:
-        """Whether the search is known to succeed. The cheap answers come first."""
-        if any(system.has_library(place) or is_driver(place) for place in search.places):
+    def supply(self, name: str, places: Sequence[str]) -> bool:
+        """Whether the search for a library is known to succeed on the Mac. The cheap answers come first."""
+        if any(system.has_library(place) or is_driver(place) for place in places):
             return True
-        name = search.library.name
         if system.has_library(system.fallback_path(name)) and not system.builder_folder(name):
             return True
-        return any(map(self._is_installed_by_nvidia, search.places)) or any(
-            place.casefold() in self._dependencies.places for place in self._shared_places(search)
-        )
+        return any(map(self._is_installed_by_nvidia, places))
 
-    def might_supply(self, search: Search) -> list[str]:
-        """What we cannot see, and could hold the library where it is sought."""
-        file_name = basename(search.library.name)
-        unseen = self._dependencies.unseen if self._shared_places(search) else []
+    def might_supply(self, link: Link) -> list[str]:
+        """What we cannot read, and could hold the library where it is sought."""
+        file_name, places = basename(link.library.name), link.target.places
+        unreadable = self._dependencies.unreadable if any(map(self._is_shared, places)) else []
         if not (library := parse_library(file_name)):
             ours = (TOOLKIT_PACKAGE, CUDNN_PACKAGE)
-            return [name for name in unseen if name not in ours and could_supply(name, file_name)]
-        candidates = [name for name in unseen if name in _NVIDIA_PACKAGES]
+            return [name for name in unreadable if name not in ours and _could_supply(name, file_name)]
+        candidates = [name for name in unreadable if name in _NVIDIA_PACKAGES]
         # Only a conda package has a way to declare that it needs CUDA.
         is_undeclared = not self._contents.package and not self._dependencies.pins(library.package)
-        if is_undeclared and any(
-            self._is_nvidias_place(place, library.toolkits()) for place in search.places
-        ):
+        if is_undeclared and any(self._is_nvidias_place(place, library.toolkits()) for place in places):
             candidates.append("the Mac's own cuDNN" if library.name == "cudnn" else "the Mac's CUDA toolkit")
         return candidates
 
-    def holder(self, file_name: str) -> str | None:
-        """The place of a file of that name in a dependency."""
-        places = self._dependencies.places.values()
-        return next((place for place in places if basename(place) == file_name), None)
-
-    def _shared_places(self, search: Search) -> list[str]:
-        """The places that another package could fill: in the environment, but not in our Python folders."""
-        return [
-            place
-            for place in search.places
-            if place.startswith(f"{self._contents.prefix}/") and not self._is_in_own_python_folder(place)
-        ]
+    def _is_shared(self, place: str) -> bool:
+        """Whether another package could fill a place: in the environment, but not in our Python folders."""
+        return place.startswith(f"{self._contents.prefix}/") and not self._is_in_own_python_folder(place)
 
     def _is_in_own_python_folder(self, place: str) -> bool:
         before, site_packages, after = place.partition("/site-packages/")

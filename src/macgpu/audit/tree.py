@@ -6,7 +6,7 @@ and is never looked up on this machine.
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -28,9 +28,9 @@ class Tree:
     """`prefixes` maps absolute paths, such as that of the environment, to their places in the tree."""
 
     def __init__(self, list_folder: Callable[[str], Mapping[str, Node]], prefixes: Mapping[str, str]) -> None:
-        self._list_folder = cache(list_folder)
+        self.list_folder = cache(list_folder)
         self._prefixes = sorted(prefixes.items(), reverse=True)  # A longer one before its own start.
-        self._spellings = cache(lambda folder: {name.casefold(): name for name in self._list_folder(folder)})
+        self._spellings = cache(lambda folder: {name.casefold(): name for name in self.list_folder(folder)})
         self.resolve = cache(self._resolve)
 
     @classmethod
@@ -50,6 +50,29 @@ class Tree:
         """This machine's files, with ROOT as their top folder, listed as they are asked for."""
         return cls(_list_disk, prefixes)
 
+    def merged(self, archives: Sequence["Tree"], prefix: str) -> "Tree":
+        """This tree, with those of some archives installed at the place `prefix`."""
+
+        def list_folder(folder: str) -> dict[str, Node]:
+            nodes: dict[str, Node] = {}
+            for archive in archives if f"{folder}/".startswith(f"{prefix}/") else ():
+                nodes |= archive.list_folder(ROOT + folder.removeprefix(prefix))
+            return nodes | dict(self.list_folder(folder))
+
+        prefixes = {path: prefix for archive in archives for path, _ in archive._prefixes}
+        return Tree(list_folder, prefixes | dict(self._prefixes)) if archives else self
+
+    def files(self, folder: str) -> Iterator[str]:
+        """The paths from a folder to the files beneath it. Links are not followed."""
+        pending = [""]
+        while pending:
+            parent = pending.pop()
+            for name, node in sorted(self.list_folder(f"{folder}/{parent}".rstrip("/")).items()):
+                if node == FOLDER:
+                    pending.append(f"{parent}{name}/")
+                elif node == FILE:
+                    yield parent + name
+
     def adopt(self, path: str) -> str:
         """Move an absolute path into the tree, if it starts with one of the prefixes."""
         for prefix, place in self._prefixes:
@@ -65,7 +88,7 @@ class Tree:
 
     def _node(self, resolved: str) -> Node | None:
         folder, _, name = resolved.rpartition("/")
-        return self._list_folder(folder).get(name) if folder.startswith(ROOT) else None
+        return self.list_folder(folder).get(name) if folder.startswith(ROOT) else None
 
     def _resolve(self, path: str) -> str | None:
         """Where a path leads, whether or not a file is there. None if it leads nowhere."""
@@ -78,7 +101,7 @@ class Tree:
                     return None
                 here = here.rpartition("/")[0]
             elif name not in ("", "."):
-                if here.startswith(ROOT) and name not in self._list_folder(here):
+                if here.startswith(ROOT) and name not in self.list_folder(here):
                     name = self._spellings(here).get(name.casefold(), name)
                 node = self._node(f"{here}/{name}")
                 if node is None or node.kind != "link":

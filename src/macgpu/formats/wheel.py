@@ -52,6 +52,11 @@ def read_wheel(path: Path, visit: Visitor = lambda member: None) -> WheelInfo:
     )
 
 
+def is_optional(requirement: str) -> bool:
+    """Whether a Requires-Dist line holds only for an extra."""
+    return "extra" in requirement.partition(";")[2]
+
+
 def installed_path(member: str) -> str:
     """Where pip puts a member, from the root of the environment."""
     match = _DATA_FILE.fullmatch(member)
