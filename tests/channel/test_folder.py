@@ -57,10 +57,10 @@ def test_reading_and_dry_runs_create_nothing(tmp_path, make):
 
 
 def test_a_newer_format_is_refused(channel, make):
-    (channel / "macgpu-channel.json").write_text('{"version": 2, "other": "layout"}')
+    (channel / "macgpu-channel.json").write_text('{"version": 3, "other": "layout"}')
     before = snapshot(channel)
     for command in (["publish", make("a")], ["list"], ["verify"], ["verify", "--repair"]):
-        assert "format 2" in run(*command, channel=channel, status=1).stderr
+        assert "format 3" in run(*command, channel=channel, status=1).stderr
     assert snapshot(channel) == before
 
 

@@ -86,7 +86,8 @@ def test_a_version_1_journal_is_finished(version_1, journal):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{"version": 2}', "Upgrade macgpu"),
+        ('{"version": 3}', "Upgrade macgpu"),
+        ('{"version": 2, "moves": [], "deletions": ["../outside"]}', "is damaged"),
         ('{"version": 1, "mov', "is damaged"),
         ('{"version": 1, "moves": [["3.new", "../outside"]]}', "is damaged"),
     ],

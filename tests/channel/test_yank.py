@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -29,7 +30,7 @@ def test_a_yank_keeps_the_file_and_can_be_undone_exactly(stack):
     assert "Crashes at import" in (stack / "index.html").read_text()
     run("verify", channel=stack)
     run("yank", VISION, "--undo", channel=stack)
-    assert snapshot(stack) == before
+    assert snapshot(stack) == {**before, "macgpu-channel.json": ANY}  # That remembers the yank.
 
 
 def test_a_yank_outlasts_later_publishing_even_of_the_same_bytes(stack, make, tmp_path):

@@ -5,9 +5,10 @@ import re
 import secrets
 
 CHANNEL_NAME = "macgpu"
+FROZEN_CHANNEL_NAME = f"{CHANNEL_NAME}/frozen"
 
 ANY_LOGIN = "macgpu"
-"""In HTTP Basic, this may stand for a token's own name, so that the token alone is enough to connect."""
+"""In HTTP Basic, this serves as well as a token's own name, so the token alone is enough to connect."""
 
 # conda finds a token in a URL only if it is made of letters, digits and hyphens.
 TOKEN = re.compile(r"mg-[0-9a-f]{40}")

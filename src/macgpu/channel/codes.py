@@ -23,7 +23,11 @@ CODES = CodeTable(
     ("still-yanked", "warning", "Publishing the same bytes did not undo a yank."),
     ("missing-file", "error or warning", "A published file is gone. For a yanked one, this is a warning."),
     ("altered-file", "error", "A file's bytes are not the ones that macgpu wrote."),
-    ("unreadable-file", "error", "A public file cannot be read."),
+    (
+        "unreadable-file",
+        "error",
+        "A public file cannot be read, by you or by some who may enter the channel.",
+    ),
     (
         "stray-file",
         "error or warning",
@@ -33,6 +37,7 @@ CODES = CodeTable(
     ("damaged-catalog", "error", "The catalog is missing or unreadable, so the channel cannot be changed."),
     ("unfinished-change", "error", "A writer was interrupted, and this run may not finish its work."),
     ("rebuilt", "info", "A repair wrote this file again."),
+    ("permissions-reset", "info", "A repair gave this file the permissions of the channel's folder."),
     ("history-lost", "warning", "A repair could not recover this."),
     ("unsolvable", "error", "It cannot be installed on macOS 10.13."),
 )

@@ -21,7 +21,11 @@ def add_extras(channel: Channel, files: Mapping[str, bytes]) -> list[str]:
         catalog = channel.catalog()
         extras = {**catalog.extras, **{path: digest(data) for path, data in files.items()}}
         spellings: dict[str, str] = {}
-        for path in extras:
+        if generated := sorted(catalog.lock_files().keys() & files.keys()):
+            raise MacgpuError(
+                f"{generated[0]} is a lock's file in the channel.", "Rename the environment file."
+            )
+        for path in (*extras, *catalog.lock_files()):
             if (other := spellings.setdefault(path.lower(), path)) != path:
                 raise MacgpuError(f"{path} and {other} are one file on a Mac's disk.", "Rename one of them.")
         changed = [

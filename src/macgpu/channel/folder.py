@@ -12,6 +12,7 @@ from macgpu.channel import layout
 from macgpu.channel.catalog import Catalog, CatalogDamaged, decode_catalog
 from macgpu.channel.checksums import digest, has_digest
 from macgpu.channel.entries import Entry
+from macgpu.channel.history import with_history
 from macgpu.channel.indexes import encode_index
 from macgpu.channel.page import render
 from macgpu.channel.transaction import Notify, Transaction, finish_or_drop, is_unfinished, locked, quiet
@@ -78,12 +79,13 @@ class Channel:
     def public_files(self) -> list[str]:
         """What a mirror holds, in the order in which to copy it: packages first, indexes last."""
         catalog = self.catalog()
-        packages = [  # A yanked file may have been deleted on purpose.
+        packages = [  # A yanked file may have been deleted by hand.
             entry.path
-            for entry in catalog.published()
-            if not entry.yanked or (self.root / entry.path).exists()
+            for entry in catalog.all_packages()
+            if not entry.pruned and (not entry.yanked or (self.root / entry.path).exists())
         ]
-        return [*packages, *sorted(catalog.extras), layout.CATALOG, layout.PAGE, *layout.INDEXES]
+        frozen = [*(f"{subdir}/{layout.INDEX}" for subdir in catalog.frozen_subdirs()), *catalog.lock_files()]
+        return [*packages, *sorted(catalog.extras), layout.CATALOG, *frozen, layout.PAGE, *layout.INDEXES]
 
     def finish_interrupted(self) -> None:
         """Finish a change that was interrupted after its point of no return, if there is one and we may."""
@@ -143,12 +145,17 @@ class Channel:
 
     def updates(self, catalog: Catalog, steps: Steps = ()) -> Iterator[tuple[str, bytes]]:
         """The files to write, in order, for the folder to agree with `catalog`. The indexes come last."""
+        with suppress(CatalogDamaged):
+            catalog = with_history(catalog, self.catalog())
         published = catalog.published()
         page = render(published, sorted(catalog.extras)).encode(errors="replace")
         catalog = replace(catalog, page=digest(page))
         encoded = catalog.encode()
         self._decoded = encoded, catalog  # Spares the next reader from decoding what we have just encoded.
-        for path, data in ((layout.CATALOG, encoded), (layout.PAGE, page)):
+        files = {layout.CATALOG: encoded}
+        for subdir in catalog.frozen_subdirs():
+            files[f"{subdir}/{layout.INDEX}"] = encode_index(subdir, catalog.all_packages())
+        for path, data in {**files, **catalog.lock_files(), layout.PAGE: page}.items():
             if not self.holds(path, data):
                 yield path, data
 

@@ -30,7 +30,7 @@ def index_record(index: Mapping[str, Any], *, size: int, md5: str, sha256: str) 
 def index_document(subdir: str, entries: Iterable[Entry]) -> dict[str, Any]:
     """A subdir's index. As on conda-forge, a yanked file has no record and is named under `removed`."""
     document: dict[str, Any] = {
-        "info": {"subdir": subdir},
+        "info": {"subdir": subdir.rpartition("/")[2]},
         "packages": {},
         "packages.conda": {},
         "removed": [],
@@ -39,7 +39,7 @@ def index_document(subdir: str, entries: Iterable[Entry]) -> dict[str, Any]:
     for entry in entries:
         if entry.subdir != subdir:
             continue
-        if entry.yanked:
+        if entry.yanked or entry.pruned:
             document["removed"].append(entry.filename)
         else:
             section = "packages.conda" if entry.filename.endswith(".conda") else "packages"

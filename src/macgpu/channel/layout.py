@@ -1,27 +1,22 @@
 """Where things are in a channel's folder, and which of them may leave the machine.
 
-    osx-64/, noarch/        packages, and each subdir's repodata.json
-    macgpu-channel.json     the catalog: the format version, every name ever published, the yanks
-    index.html              the page
-    macgpu-doctor.pyz       extras, which may be replaced
-    environments/*.yml
-    README.md               the repository's note on its channel/ folder: allowed, and not public
-    .macgpu/                private: the lock, the staging folder and the token store
-
-The public files alone are a whole channel, so a copy or a mirror forgets no yank and no published name.
+docs/internals/channel-format.md has the table. The public files alone are a whole channel, so a copy or a
+mirror forgets no yank and no published name.
 """
 
 import re
 
 SUBDIRS = ("osx-64", "noarch")
+FROZEN = "frozen"
+FROZEN_SUBDIRS = tuple(f"{FROZEN}/{subdir}" for subdir in SUBDIRS)
 
 INDEX = "repodata.json"
 CATALOG = "macgpu-channel.json"
 PAGE = "index.html"
 DOCTOR = "macgpu-doctor.pyz"
-README = "README.md"
+README = "README.md"  # The repository's channel/ folder has one. It is allowed, and is not public.
 ENVIRONMENTS = "environments"
-FOLDERS = (*SUBDIRS, ENVIRONMENTS)
+FOLDERS = (*SUBDIRS, ENVIRONMENTS, FROZEN, *FROZEN_SUBDIRS)
 
 PRIVATE = ".macgpu"
 LOCK = f"{PRIVATE}/lock"
@@ -29,15 +24,16 @@ STAGING = f"{PRIVATE}/staging"
 DAMAGED_CATALOG = f"{PRIVATE}/damaged-catalog.json"
 
 INDEXES = tuple(f"{subdir}/{INDEX}" for subdir in SUBDIRS)
+FROZEN_INDEXES = tuple(f"{subdir}/{INDEX}" for subdir in FROZEN_SUBDIRS)
 # Other indexers write these, and clients read them in preference to repodata.json.
 RIVAL_INDEXES = tuple(
     f"{subdir}/{name}"
-    for subdir in SUBDIRS
+    for subdir in (*SUBDIRS, *FROZEN_SUBDIRS)
     for name in (f"current_{INDEX}", f"{INDEX}.bz2", f"{INDEX}.zst", "repodata_shards.msgpack.zst")
 )
 
 _PACKAGE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+!-]{0,240}\.(conda|tar\.bz2)")
-_ENVIRONMENT = re.compile(rf"{ENVIRONMENTS}/[A-Za-z0-9_][A-Za-z0-9_.+-]{{0,240}}\.yml")
+_ENVIRONMENT = re.compile(rf"{ENVIRONMENTS}/[A-Za-z0-9_][A-Za-z0-9_.+-]{{0,240}}\.(yml|explicit\.txt)")
 _LITTER = re.compile(
     r"\.DS_Store|\._.*|\.localized|\.gitkeep|\.gitignore|\.keep|Thumbs\.db|desktop\.ini|Icon\r"
 )
@@ -55,17 +51,38 @@ def package_of(filename: str) -> str:
 
 
 def is_package(path: str) -> bool:
-    subdir, _, filename = path.partition("/")
-    return subdir in SUBDIRS and is_package_name(filename)
+    """One of ours, or a frozen one."""
+    subdir, _, filename = path.rpartition("/")
+    return subdir in (*SUBDIRS, *FROZEN_SUBDIRS) and is_package_name(filename)
+
+
+def is_frozen(path: str) -> bool:
+    return path.startswith(f"{FROZEN}/")
+
+
+def environment_path(name: str) -> str:
+    return f"{ENVIRONMENTS}/{name}.yml"
+
+
+def lock_path(name: str) -> str:
+    return f"{ENVIRONMENTS}/{name}.lock.yml"
+
+
+def explicit_path(name: str) -> str:
+    return f"{ENVIRONMENTS}/{name}.explicit.txt"
 
 
 def is_extra(path: str) -> bool:
-    return path == DOCTOR or _ENVIRONMENT.fullmatch(path) is not None
+    return path == DOCTOR or (path.endswith(".yml") and _ENVIRONMENT.fullmatch(path) is not None)
 
 
 def is_public(path: str) -> bool:
     """Whether a path, relative to the channel and with forward slashes, may be served or mirrored."""
-    return path in (*INDEXES, CATALOG, PAGE) or is_package(path) or is_extra(path)
+    return (
+        path in (*INDEXES, *FROZEN_INDEXES, CATALOG, PAGE, DOCTOR)
+        or is_package(path)
+        or _ENVIRONMENT.fullmatch(path) is not None
+    )
 
 
 def is_litter(name: str) -> bool:

@@ -81,7 +81,7 @@ class _Batch:
         for name, audited in audit_packages(entering, self._locate, self.catalog.offered()):
             findings = tuple(refusals.reworded(audited.findings, self.files[name], self._sources[name]))
             if known := outcomes.get(name):  # These bytes are already published, whatever the audit now says.
-                entry = replace(audited.entry or known.entry, yank_reason=known.entry.yank_reason)
+                entry = replace(audited.entry or known.entry, pruned=False).with_upkeep_of(known.entry)
                 outcomes[name] = replace(known, entry=entry, action="restored")
                 continue
             self._findings += findings
@@ -124,4 +124,4 @@ class _Batch:
     def _repeat(self, name: str) -> Outcome:
         entry = self.catalog.entries[name]
         findings = (refusals.still_yanked(entry),) if entry.yanked else ()
-        return Outcome(entry, "unchanged", findings)
+        return Outcome(replace(entry, pruned=False), "unchanged", findings)

@@ -18,7 +18,9 @@ from macgpu.channel.codes import CODES
 from macgpu.channel.entries import Entry
 from macgpu.channel.folder import Channel
 from macgpu.channel.indexes import indexed_records
+from macgpu.channel.modes import share
 from macgpu.channel.transaction import Transaction
+from macgpu.channel.verifying import closed_paths
 from macgpu.findings import Finding
 
 LOST_REASON = "The reason was lost with the channel's catalog."
@@ -44,13 +46,22 @@ def repair(channel: Channel, dry_run: bool = False) -> list[Finding]:
         except CatalogDamaged:
             recovered = _salvage(channel)
             _keep_damaged_catalog(channel, change)
+        closed = []
+        for path in closed_paths(channel, recovered.catalog):  # One by one: a folder hides its files' modes.
+            closed.append(path)
+            if change:
+                share(channel.root, channel.root / path)
         catalog = _reread(channel, recovered)
         if change:
             rewritten = channel.save(change, catalog)
         else:
             rewritten = [path for path, _ in channel.updates(catalog)]
-    message = "It would be rebuilt." if dry_run else "It was rebuilt."
-    return [*(CODES.finding("rebuilt", path, message) for path in rewritten), *recovered.findings]
+    was = "would be" if dry_run else "was"
+    return [
+        *(CODES.finding("permissions-reset", path, f"It {was} made readable.") for path in closed),
+        *(CODES.finding("rebuilt", path, f"It {was} rebuilt.") for path in rewritten),
+        *recovered.findings,
+    ]
 
 
 def _keep_damaged_catalog(channel: Channel, change: Transaction | None) -> None:
@@ -116,7 +127,7 @@ def _reread(channel: Channel, recovered: _Recovered) -> Catalog:
         if entry is None or entry.path != paths[name]:
             continue  # `verify` reports it as a stray.
         if name in known:
-            entries.append(replace(entry, yank_reason=known[name].yank_reason))
+            entries.append(replace(entry, pruned=known[name].pruned).with_upkeep_of(known[name]))
         elif name in recovered.yanked:
             entries.append(replace(entry, yank_reason=LOST_REASON))
         elif entry.audit != "failed":

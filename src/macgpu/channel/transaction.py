@@ -1,8 +1,8 @@
 """Change several files of a channel so that no crash and no full disk leaves half a change behind.
 
-Every new file is first written in full to the staging folder. Then a journal of the renames that remain is
-put beside them: from that moment the change counts as made, and needs no more room for data. Whoever next
-holds the lock finishes the journal's renames if there is one, and throws the staging folder away.
+Every new file is first written in full to the staging folder. Then a journal of the renames and deletions
+that remain is put beside them: from that moment the change counts as made, and needs no more room for data.
+Whoever next holds the lock finishes the journal if there is one, and throws the staging folder away.
 """
 
 import fcntl
@@ -14,12 +14,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from macgpu.channel import layout
+from macgpu.channel.modes import make_folder, share
 from macgpu.errors import MacgpuError
 
 Notify = Callable[[str], None]
 
 JOURNAL = f"{layout.STAGING}/journal.json"
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2
 
 
 def quiet(message: str) -> None:
@@ -33,13 +34,16 @@ def locked(root: Path, notify: Notify = quiet, *, shared: bool = False) -> Itera
     A shared lock only keeps writers out. It needs no right to write, and creates nothing.
     """
     if not shared:
-        (root / layout.PRIVATE).mkdir(exist_ok=True)
+        make_folder(root, root / layout.PRIVATE)
     elif not os.access(root / layout.LOCK, os.R_OK):
         yield
         return
     flags, kind = (os.O_RDONLY, fcntl.LOCK_SH) if shared else (os.O_RDWR | os.O_CREAT, fcntl.LOCK_EX)
+    is_new = not (root / layout.LOCK).exists()
     descriptor = os.open(root / layout.LOCK, flags, 0o666)
     try:
+        if is_new:
+            share(root, root / layout.LOCK)
         try:
             fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -69,16 +73,17 @@ class Transaction:
         self._root = root
         self._staging = root / layout.STAGING
         self._moves: list[tuple[str, str]] = []
+        self._deletions: list[str] = []
         self.is_committed = False
 
     def scratch_path(self, name: str) -> Path:
         """Where to write a file that `move` may later take."""
-        self._staging.mkdir(exist_ok=True)
+        make_folder(self._root, self._staging)
         return self._staging / name
 
     def move(self, staged: Path, target: str) -> None:
-        if not layout.is_public(target):  # No one would follow a journal that named it.
-            raise ValueError(f"{target} is not a path of a channel")
+        _require_public(target)
+        share(self._root, staged)
         flush(staged)
         self._moves.append((staged.name, target))
 
@@ -87,13 +92,20 @@ class Transaction:
         staged.write_bytes(data)
         self.move(staged, target)
 
+    def delete(self, target: str) -> None:
+        """Deletions come after all the moves, when no index names the file any more."""
+        _require_public(target)
+        self._deletions.append(target)
+
     def commit(self) -> None:
-        if not self._moves:
+        if not (self._moves or self._deletions):
             return
-        for _, target in self._moves:
-            self._prepare(self._root / target)
         draft = self.scratch_path("journal.new")
-        draft.write_text(json.dumps({"version": JOURNAL_VERSION, "moves": self._moves}))
+        for target in (*(target for _, target in self._moves), *self._deletions):
+            self._prepare(self._root / target)
+        journal = {"version": JOURNAL_VERSION, "moves": self._moves, "deletions": self._deletions}
+        draft.write_text(json.dumps(journal))
+        share(self._root, draft)
         flush(draft)
         draft.replace(self._root / JOURNAL)
         self.is_committed = True
@@ -103,7 +115,7 @@ class Transaction:
     def _prepare(self, target: Path) -> None:
         """Meet now, while the change can still be dropped, whatever would make a rename fail."""
         folder = target.parent
-        folder.mkdir(exist_ok=True)
+        make_folder(self._root, folder)
         if target.is_dir():
             raise MacgpuError(f"{target} is a folder, where the channel needs a file.", "Move it away.")
         if not os.access(folder, os.W_OK | os.X_OK):
@@ -115,6 +127,11 @@ class Transaction:
             )
 
 
+def _require_public(target: str) -> None:
+    if not layout.is_public(target):  # No one would follow a journal that named it.
+        raise ValueError(f"{target} is not a path of a channel")
+
+
 def is_unfinished(root: Path) -> bool:
     """Whether a change has been made whose files are not all in place yet."""
     return os.path.exists(root / JOURNAL)
@@ -124,32 +141,38 @@ def finish_or_drop(root: Path) -> None:
     """Finish the change that has a journal, and drop one that has none. Needs the lock."""
     staging = root / layout.STAGING
     if is_unfinished(root):
-        _apply(root, _read_journal(root / JOURNAL))
+        _apply(root, *_read_journal(root / JOURNAL))
         (root / JOURNAL).unlink()
     if staging.exists():
         shutil.rmtree(staging)
 
 
-def _read_journal(path: Path) -> list[tuple[str, str]]:
+def _read_journal(path: Path) -> tuple[list[tuple[str, str]], list[str]]:
     try:
         document = json.loads(path.read_bytes())
         if document["version"] > JOURNAL_VERSION:
             raise MacgpuError(f"A newer macgpu left a change unfinished in {path.parent}.", "Upgrade macgpu.")
         moves = [(source, target) for source, target in document["moves"]]
-        if all("/" not in source and layout.is_public(target) for source, target in moves):
-            return moves
+        deletions = document.get("deletions", [])
+        targets = [*(target for _, target in moves), *deletions]
+        if all("/" not in source for source, _ in moves) and all(map(layout.is_public, targets)):
+            return moves, deletions
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
     raise MacgpuError(f"{path} is damaged.", f"Delete {path.parent}, then run `macgpu verify --repair`.")
 
 
-def _apply(root: Path, moves: list[tuple[str, str]]) -> None:
+def _apply(root: Path, moves: list[tuple[str, str]], deletions: list[str]) -> None:
     for position, (source, target) in enumerate(moves):
         staged, folder = root / layout.STAGING / source, (root / target).parent
         if staged.exists():
-            folder.mkdir(exist_ok=True)
+            make_folder(root, folder)
             staged.replace(root / target)
         # No index may reach the disk before the packages that it names. One flush serves a run of packages.
         following = moves[position + 1][1] if position + 1 < len(moves) else ""
         if not (layout.is_package(following) and (root / following).parent == folder):
             flush(folder)
+    for target in deletions:
+        (root / target).unlink(missing_ok=True)
+    for folder in {(root / target).parent for target in deletions}:
+        flush(folder)

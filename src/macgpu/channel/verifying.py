@@ -8,12 +8,13 @@ from pathlib import Path
 
 from macgpu.channel import layout, transaction
 from macgpu.channel.catalog import Catalog, CatalogDamaged
-from macgpu.channel.checksums import has_digest
+from macgpu.channel.checksums import digest, has_digest
 from macgpu.channel.codes import CODES
 from macgpu.channel.dependencies import Pool
 from macgpu.channel.entries import Entry
 from macgpu.channel.folder import Channel
 from macgpu.channel.indexes import index_document, indexed_records
+from macgpu.channel.modes import is_shared
 from macgpu.findings import Finding
 from macgpu.formats.conda_package import SUFFIXES
 
@@ -37,23 +38,45 @@ def verify(channel: Channel, dry_run: bool = False) -> list[Finding]:
         except CatalogDamaged as error:
             return [CODES.finding("damaged-catalog", layout.CATALOG, error.message, error.fix)]
         findings = [*index_faults(channel, catalog), *_strays(channel, catalog)]
+        findings += map(_closed, closed_paths(channel, catalog))
 
     # A published file never changes, so publishers need not wait while these are read.
-    published = catalog.published()
-    findings += package_faults(channel, published)
-    pool = Pool(published)
+    faults = package_faults(channel, catalog.all_packages())
+    if faults:  # A prune may have run meanwhile.
+        pruned = {entry.path for entry in channel.catalog().all_packages() if entry.pruned}
+        findings += (fault for fault in faults if fault.subject not in pruned)
+    pool = Pool(catalog.published())
     for entry in catalog.offered():
         findings += (pool.unmet_finding(entry, spec, "warning") for spec in pool.unmet(entry))
     return findings
 
 
 def index_faults(channel: Channel, catalog: Catalog) -> list[Finding]:
-    """Those of the indexes, the page and the extras. These change together, so keep writers out."""
-    return [*_indexes(channel, catalog), *_page_and_extras(channel, catalog)]
+    """Those of the indexes, the locks, the page and the extras. These change together: keep writers out."""
+    return [*_indexes(channel, catalog), *_other_files(channel, catalog)]
 
 
 def package_faults(channel: Channel, entries: Sequence[Entry]) -> list[Finding]:
     return [fault for entry in entries if (fault := _package(channel.root, entry, read=True))]
+
+
+def closed_paths(channel: Channel, catalog: Catalog) -> Iterator[str]:
+    """The public files, and their folders, that some who may enter the channel may not read."""
+    for path in (*layout.FOLDERS, *_known_files(catalog)):
+        if not is_shared(channel.root, channel.root / path):
+            yield path
+
+
+def _closed(path: str) -> Finding:
+    message = "Some who may enter the channel's folder may not read this, and a server may be one of them."
+    fix = f"{_REPAIR} To keep other users out, close the channel's folder itself."
+    return CODES.finding("unreadable-file", path, message, fix)
+
+
+def _known_files(catalog: Catalog) -> list[str]:
+    indexes = (f"{subdir}/{layout.INDEX}" for subdir in (*layout.SUBDIRS, *catalog.frozen_subdirs()))
+    packages = (entry.path for entry in catalog.all_packages())
+    return [layout.CATALOG, layout.PAGE, *indexes, *catalog.extras, *catalog.lock_files(), *packages]
 
 
 def indexes_are_sound(findings: Sequence[Finding]) -> bool:
@@ -74,10 +97,13 @@ def quick_check(channel: Channel) -> list[Finding]:
 
 
 def _package(root: Path, entry: Entry, *, read: bool) -> Finding | None:
-    fault = _fault(root, entry.path, entry.sha256 if read else None, entry.size)
+    fault = None if entry.pruned else _fault(root, entry.path, entry.sha256 if read else None, entry.size)
     if fault is None:
         return None
     code, message = fault
+    if layout.is_frozen(entry.path):
+        fix = "Run `macgpu freeze`, which fetches it again. If no lock needs it, run `macgpu prune`."
+        return CODES.finding(code, entry.path, message, fix)
     fix = "Publish the original file again, which restores it"
     if entry.yanked and code == "missing-file":
         message += " Pinned installs of it will fail."
@@ -103,25 +129,29 @@ def _fault(root: Path, path: str, sha256: str | None, size: int | None = None) -
     return None
 
 
-def _page_and_extras(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
-    for path, sha256 in {layout.PAGE: catalog.page, **catalog.extras}.items():
+def _other_files(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
+    generated = {layout.PAGE: catalog.page} | {
+        path: digest(data) for path, data in catalog.lock_files().items()
+    }
+    for path, sha256 in {**generated, **catalog.extras}.items():
         if fault := _fault(channel.root, path, sha256):
             rebuild = "Run `macgpu build` to put it back. To do without it, delete it and use --repair."
-            yield CODES.finding(fault[0], path, fault[1], _REPAIR if path == layout.PAGE else rebuild)
+            yield CODES.finding(fault[0], path, fault[1], _REPAIR if path in generated else rebuild)
 
 
 def _indexes(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
-    published = catalog.published()
-    for subdir, path in zip(layout.SUBDIRS, layout.INDEXES, strict=True):
+    entries = catalog.all_packages()
+    for subdir in (*layout.SUBDIRS, *catalog.frozen_subdirs()):
+        path = f"{subdir}/{layout.INDEX}"
         data = channel.read(path)
         if data is None:
             yield CODES.finding("missing-file", path, "The index is not there.", _REPAIR)
-        elif difference := _index_difference(data, subdir, published):
+        elif difference := _index_difference(data, subdir, entries):
             yield CODES.finding("altered-file", path, difference, _REPAIR)
 
 
-def _index_difference(data: bytes, subdir: str, published: Sequence[Entry]) -> str:
-    expected = index_document(subdir, published)
+def _index_difference(data: bytes, subdir: str, entries: Sequence[Entry]) -> str:
+    expected = index_document(subdir, entries)
     try:
         document = json.loads(data)
         if document == expected:
@@ -143,8 +173,7 @@ def _index_difference(data: bytes, subdir: str, published: Sequence[Entry]) -> s
 
 
 def _strays(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
-    expected = {layout.CATALOG, layout.PAGE, layout.PRIVATE, layout.README, *layout.INDEXES, *catalog.extras}
-    expected.update(entry.path for entry in catalog.entries.values())
+    expected = {layout.PRIVATE, layout.README, *_known_files(catalog)}
     expected.update(folder for folder in layout.FOLDERS if (channel.root / folder).is_dir())
     for prefix in ("", *(f"{folder}/" for folder in layout.FOLDERS if folder in expected)):
         for name in sorted(os.listdir(channel.root / prefix)):
@@ -161,7 +190,7 @@ def _stray(path: str) -> Finding:
     if path in layout.RIVAL_INDEXES:
         message = "Another tool wrote this index. Clients prefer it, and so miss new packages and yanks."
         fix = "Delete it, and run no other indexer on this channel."
-    elif path.endswith(SUFFIXES):
+    elif path.endswith(SUFFIXES) and not layout.is_frozen(path):
         message = "It was never published, so it has not been audited."
         fix = "Give it to `macgpu publish`, or move it out of the channel."
     return CODES.finding("stray-file", path, message, fix)
