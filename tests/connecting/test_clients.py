@@ -9,7 +9,7 @@ import yaml
 
 from macgpu.serving.tokens import TokenStore
 from support.cli import macgpu
-from support.clients import Client, installed
+from support.clients import BUNDLE_VARIABLES, Client, installed
 from support.hosting import doc_block, make_certificate, served, shell
 from support.lookalikes import ENVIRONMENT_FILES, PROJECT, TORCH, make_lookalikes
 
@@ -155,10 +155,11 @@ def test_a_revoked_token_installs_nothing(site, tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", CONDAS)
-def test_over_tls_with_the_owners_own_certificate(site, tmp_path, kind):
+def test_over_tls_with_the_owners_own_certificate(site, tmp_path, monkeypatch, kind):
     client = site.lookalikes.furnish(Client(tmp_path, kind))
-    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+    for name in BUNDLE_VARIABLES:
         client.env.pop(name, None)
+        monkeypatch.delenv(name, raising=False)
     with served(site.root, tls=make_certificate(tmp_path)) as server:
         client.shell(doc_block("use.md", "cat "))
         command = doc_block("use.md", "macgpu connect").replace(EXAMPLE, server.origin)

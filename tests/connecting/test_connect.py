@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
+import requests
 import yaml
 from click.testing import CliRunner
 
@@ -20,7 +21,7 @@ from macgpu.cli import cli
 from macgpu.connecting import address
 from macgpu.serving.tokens import TokenStore
 from support.cli import MACGPU
-from support.clients import PERSONAL, Client
+from support.clients import BUNDLE_VARIABLES, PERSONAL, Client
 from support.hosting import free_port, make_certificate, served
 from support.loopback import proxy_to, serve_folder
 
@@ -40,7 +41,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith(PERSONAL)]:
+    for name in [name for name in os.environ if name.startswith(PERSONAL + BUNDLE_VARIABLES)]:
         monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
@@ -251,17 +252,23 @@ def test_another_file_that_would_win_is_named(site, home, monkeypatch, name, tex
     assert (f"{home / name} gives `macgpu` another address" in connect(site.url, typed=site.token)) is heeded
 
 
-def test_certificates_are_trusted_as_conda_trusts_them(site, home, tmp_path):
+def test_certificates_are_trusted_as_conda_trusts_them(site, home, tmp_path, monkeypatch):
     tls = make_certificate(tmp_path)
     with served(site.root, tls=tls) as server:
         assert "ssl_verify" in connect(server.url, typed=site.token, status=1)
         assert "http:// against https://" in connect(server.url.replace("https:", "http:"), status=1)
         (home / ".condarc").write_text(f"ssl_verify: {tls[0]}\n")
         connect(server.url, typed=site.token)
+        for variable in BUNDLE_VARIABLES[::-1]:
+            monkeypatch.setenv(variable, requests.certs.where())
+            assert f"${variable}, which is set" in connect(server.url, typed=site.token, status=1)
+        monkeypatch.setenv(variable, str(tls[0]))
+        (home / ".condarc").unlink()
+        connect(server.url, typed=site.token)
 
 
 def test_a_server_that_wants_condas_client_certificate(site, home, tmp_path):
-    certificate, key = make_certificate(tmp_path)
+    certificate, key = make_certificate(tmp_path, "serverAuth,clientAuth")
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
     tls.load_cert_chain(certificate, key)
     tls.verify_mode = ssl.CERT_REQUIRED

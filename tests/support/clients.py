@@ -15,6 +15,7 @@ PROGRAMS = {
     "pixi": ("pixi", "pixi"),
 }
 PERSONAL = ("CONDA", "MAMBA", "NETRC", "PIXI", "RATTLER", "XDG_")
+BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 class Client:

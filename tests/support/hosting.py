@@ -127,9 +127,9 @@ def shell(lines, cwd, typed="", **variables):
     return result
 
 
-def make_certificate(folder):
+def make_certificate(folder, usage="serverAuth"):
     """A certificate for 127.0.0.1 and its key, made by the command in the docs."""
-    command = doc_block("hosting.md", "openssl req")
+    command = doc_block("hosting.md", "openssl req").replace("serverAuth", usage)
     shell(command.replace("DNS:conda.example.org", "IP:127.0.0.1"), folder)
     return folder / "cert.pem", folder / "key.pem"
 

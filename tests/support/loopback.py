@@ -31,14 +31,17 @@ def _listening(handler, tls=None):
             thread.join()
 
 
-def serve_folder(folder, login=None, tls=None):
-    """Yield the server's `host:port`. With `login` ("user:password"), anyone else gets a 401."""
+def serve_folder(folder, login=None, tls=None, meddle=lambda request: False):
+    """Yield the server's `host:port`. With `login` ("user:password"), anyone else gets a 401.
+
+    `meddle` sees each GET first, and returns True if it has answered it.
+    """
 
     class Handler(_Quiet, http.server.SimpleHTTPRequestHandler):
         def do_GET(self):
             if self.lacks("Authorization", login):
                 self.send_error(401)
-            else:
+            elif not meddle(self):
                 super().do_GET()
 
     return _listening(functools.partial(Handler, directory=folder), tls)
@@ -54,6 +57,8 @@ def proxy_to(port, login=None):
         def do_GET(self):
             lines = [self.requestline, *map(": ".join, self.headers.items()), "", ""]
             self.relay(to_server="\r\n".join(lines).encode())
+
+        do_HEAD = do_GET
 
         def relay(self, to_client=b"", to_server=b""):
             if self.lacks("Proxy-Authorization", login):

@@ -1,48 +1,34 @@
 """Ask a real solver whether each package could be installed on High Sierra."""
 
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
+from collections.abc import Callable
+from functools import cache
 
 from macgpu.channel.entries import Entry
 from macgpu.channel.folder import Channel
-from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
-from macgpu.tools.environments import cache_folder, conda_forge
+from macgpu.tools.environments import conda_forge
+from macgpu.tools.solver import solve_for_high_sierra
 
 _MAX_REASON_LINES = 12
 
 
-def solve_all(channel: Channel) -> list[Finding]:
+def solve_all(channel: Channel, notify: Callable[[str], None] = lambda message: None) -> list[Finding]:
     """Solve each offered package alone, for osx-64 on macOS 10.13, from the channel and conda-forge."""
+    channels, notify_once = [channel.root.as_uri(), conda_forge()], cache(notify)
+
+    def failures(specs: list[str]) -> dict[str, str]:
+        solutions = solve_for_high_sierra(channels, ([spec] for spec in specs), on_stale=notify_once)
+        return {spec: each.failure for spec, each in zip(specs, solutions, strict=True) if each.failure}
+
     entries = {
         f"{entry.name} =={entry.version} {entry.build}": entry for entry in channel.catalog().offered()
     }
-    if not entries:
-        return []
-    others = conda_forge()
-    request = {
-        "channels": [
-            channel.root.as_uri(),
-            Path(others).absolute().as_uri() if os.path.isabs(others) else others,
-        ],
-        "cache": str(cache_folder() / "downloads" / "repodata"),
-        "packages": {spec: entry.depends for spec, entry in entries.items()},
-    }
-    child = subprocess.run(
-        [sys.executable, "-m", "macgpu.channel.rattler_solve"],
-        input=json.dumps(request),
-        capture_output=True,
-        text=True,
-    )
-    if child.returncode:
-        raise MacgpuError(
-            f"Could not solve with conda-forge: {child.stderr.strip()[-1500:]}",
-            "Check the network. MACGPU_CONDA_FORGE can name a mirror.",
-        )
-    return [_finding(entries[spec], **failure) for spec, failure in json.loads(child.stdout).items()]
+    failed = [(entries[spec], reason) for spec, reason in failures(list(entries)).items()]
+    missing = failures(sorted({spec for entry, _ in failed for spec in entry.depends}))
+    return [
+        _finding(entry, reason, [spec for spec in entry.depends if spec in missing])
+        for entry, reason in failed
+    ]
 
 
 def _finding(entry: Entry, reason: str, missing: list[str]) -> Finding:

@@ -29,7 +29,7 @@ def command(solve: bool, repair: bool, channel: Path, dry_run: bool, as_json: bo
     findings = repairing.repair(opened, dry_run) if repair else []
     findings += verifying.verify(opened, dry_run)
     if solve and verifying.indexes_are_sound(findings):
-        findings += solving.solve_all(opened)
+        findings += solving.solve_all(opened, print_notice)
     elif solve:
         say("Nothing was solved: that needs sound indexes.", err=True)
     solved = ", and every package solves for macOS 10.13" if solve else ""

@@ -13,10 +13,10 @@ from macgpu.channel.access import ANY_LOGIN, CHANNEL_NAME, TOKEN
 from macgpu.connecting import condarc_text, locations, netrc_text, userfile
 from macgpu.connecting.address import Address
 from macgpu.connecting.netrc_text import Credential
-from macgpu.connecting.network import conda_network
 from macgpu.connecting.probe import RefusedError, find_channel
 from macgpu.connecting.userfile import UserFile
 from macgpu.errors import MacgpuError
+from macgpu.tools.network import conda_network
 
 # What every client's .netrc parser reads alike: printable ASCII, with no space, quote or backslash.
 _NETRC_WORD = re.compile(r"""(?!#)[^\x00-\x20"\\\x7f-\U0010ffff]{1,1024}""")

@@ -12,8 +12,8 @@ from requests.utils import get_environ_proxies, select_proxy
 from macgpu.channel.access import CHANNEL_NAME
 from macgpu.connecting.address import parse_address
 from macgpu.connecting.netrc_text import Credential
-from macgpu.connecting.network import Network
 from macgpu.errors import MacgpuError
+from macgpu.tools.network import Network
 
 TIMEOUT_SECONDS = 20
 MOST_REDIRECTS = 5
@@ -99,7 +99,7 @@ def _fetch(url: str, credential: Credential | None, network: Network) -> _Answer
     except (OSError, ValueError) as error:  # Every error of requests is an OSError.
         if isinstance(error, _PROXY_ERRORS) and proxy:
             raise _proxy_failed(first, proxy, _cause(error)) from None
-        raise _unreachable(first.removesuffix(_INDEX), error) from None
+        raise _unreachable(first.removesuffix(_INDEX), error, network) from None
     raise MacgpuError(f"{first} redirects without end.", "Tell the channel's owner.")
 
 
@@ -140,12 +140,15 @@ def _cause(error: BaseException) -> str:
     return getattr(inner, "strerror", None) or type(inner).__name__
 
 
-def _unreachable(url: str, error: BaseException) -> MacgpuError:
+def _unreachable(url: str, error: BaseException, network: Network) -> MacgpuError:
     if reason := getattr(_innermost(error), "verify_message", None):
+        setting = "`conda config --set ssl_verify FILE`"
+        if network.bundle_variable:
+            setting = f"${network.bundle_variable}, which is set and outranks conda's `ssl_verify`"
         return MacgpuError(
             f"The certificate of {url} is not trusted ({reason}), so conda would refuse it too.",
             "Ask the channel's owner for the certificate, add it to a copy of conda's bundle, and name "
-            "that file with `conda config --set ssl_verify FILE`.",
+            f"that file with {setting}.",
         )
     if isinstance(error, exceptions.SSLError):
         return MacgpuError(

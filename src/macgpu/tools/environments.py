@@ -3,8 +3,6 @@
 import hashlib
 import os
 import shutil
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,6 +18,11 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("macgpu")
+
+
+def downloads_folder() -> Path:
+    """Where py-rattler keeps indexes and packages."""
+    return cache_folder() / "downloads"
 
 
 def conda_forge() -> str:
@@ -52,16 +55,12 @@ def ensure_environment(
 
 
 def _install(prefix: Path, specs: Sequence[str]) -> None:
-    downloads = cache_folder() / "downloads"
-    installer = [sys.executable, "-m", "macgpu.tools.rattler_install"]
-    child = subprocess.run(
-        [*installer, str(prefix), str(downloads), conda_forge(), *specs],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    if child.returncode:
+    from macgpu.tools.rattler_process import RattlerError, run_rattler
+
+    try:
+        run_rattler("install", [conda_forge()], downloads_folder(), specs=list(specs), prefix=str(prefix))
+    except RattlerError as error:
         raise MacgpuError(
-            f"Could not install {', '.join(specs)} from conda-forge: {child.stderr.strip()[-1500:]}",
-            "Check the network and the free disk space. MACGPU_CONDA_FORGE can name a mirror.",
-        )
+            f"Could not install {', '.join(specs)} from conda-forge: {error.message}",
+            f"{error.fix} The tools also need free disk space in {cache_folder()}.",
+        ) from None

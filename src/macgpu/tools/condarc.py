@@ -1,0 +1,53 @@
+"""conda's settings files, found and read without conda."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_NAMES = (".condarc", "condarc")
+_SUFFIXES = (".yml", ".yaml")
+_SYSTEM_FOLDERS = (Path("/etc/conda"), Path("/var/lib/conda"))
+
+
+def path_from_environment(name: str) -> Path | None:
+    return Path(os.path.expanduser(os.environ[name])) if os.environ.get(name) else None
+
+
+def is_condarc_name(path: Path) -> bool:
+    """conda passes over a file of any other name in silence."""
+    return path.name in _NAMES or path.suffix in _SUFFIXES
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.suffix in _SUFFIXES)
+
+
+def search_path() -> Iterator[Path]:
+    """The files that conda looks for, the weakest first."""
+
+    def inside(folder: Path | None) -> list[Path]:
+        return [*(folder / name for name in _NAMES), *_in_folder(folder / "condarc.d")] if folder else []
+
+    program, xdg = path_from_environment("CONDA_EXE"), path_from_environment("XDG_CONFIG_HOME")
+    for folder in (*_SYSTEM_FOLDERS, program and program.parent.parent, xdg and xdg / "conda"):
+        yield from inside(folder)
+    for name in (".config/conda", ".conda"):
+        yield from inside(Path.home() / name)
+    yield Path.home() / ".condarc"
+    yield from inside(path_from_environment("CONDA_PREFIX"))
+    if chosen := path_from_environment("CONDARC"):
+        yield from _in_folder(chosen) if chosen.is_dir() else filter(is_condarc_name, [chosen])
+
+
+def all_settings() -> Iterator[tuple[Path, dict[Any, Any]]]:
+    """Each file with its settings, the weakest first. A missing file has none."""
+    for path in search_path():
+        try:
+            settings = yaml.safe_load(path.read_bytes()) if path.is_file() else {}
+        except (OSError, yaml.YAMLError, ValueError, RecursionError):
+            continue  # conda will name a broken file itself.
+        if isinstance(settings, dict):
+            yield path, settings

@@ -1,0 +1,37 @@
+"""Run a job of `rattler_child` in a process of its own: py-rattler sometimes aborts as Python exits."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from macgpu.errors import MacgpuError
+from macgpu.tools.network import NETWORK_ADVICE
+from macgpu_doctor.core.redaction import redact
+
+_LONGEST_REASON = 1500
+
+
+class RattlerError(MacgpuError):
+    """A job failed. The message is py-rattler's reason, with no secret in it."""
+
+
+def run_rattler(job: str, channels: Sequence[str | Path], cache: Path, **arguments: Any) -> Any:
+    """Return the job's result. The request goes by standard input, since a channel may hold a login."""
+    urls = [Path(channel).as_uri() if Path(channel).is_absolute() else str(channel) for channel in channels]
+    child = subprocess.run(
+        [sys.executable, "-m", "macgpu.tools.rattler_child", job],
+        input=json.dumps({"channels": urls, "cache": str(cache), **arguments}),
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if child.returncode:
+        reason = redact(child.stderr).strip()[-_LONGEST_REASON:]
+        raise RattlerError(
+            reason or f"py-rattler ended with status {child.returncode}.",
+            f"{NETWORK_ADVICE}\nMACGPU_CONDA_FORGE can name a mirror.",
+        )
+    return json.loads(child.stdout)
