@@ -1,7 +1,7 @@
 """The audit's codes and limits."""
 
 from macgpu.audit.codes import CODES
-from macgpu.formats import archives, conda_package, fatbin, macho
+from macgpu.formats import archives, conda_package, fatbin, macho, symbols
 from scripts.reference import code_table, table
 
 _PAGE = """# The audit's findings and limits
@@ -30,6 +30,8 @@ def _limits() -> list[tuple[str, str]]:
         ("A member's name", f"{archives.MAX_PATH_LENGTH:,} characters"),
         ("A package's `info/`", f"{conda_package.MAX_INFO_BYTES // 2**20} MiB"),
         ("The load commands of a binary", f"{macho.MAX_COMMAND_BYTES // 2**20} MiB"),
+        ("A binary's imports", f"{symbols.MAX_SYMBOLS:,}"),
+        ("The names of its imports, or of its exports", f"{symbols.MAX_NAME_BYTES // 2**20} MiB"),
         ("Containers and entries in a section of device code", f"{fatbin.MAX_HEADERS:,}"),
     ]
 

@@ -35,7 +35,7 @@ def test_json_has_the_shared_shape(tmp_path):
     library = gpu_library([30, 35], [35], needs=["@rpath/libb.dylib"], rpaths=["/x"], min_macos="10.11")
     package = make_package(tmp_path, "a", files={"lib/no suffix": library})
     document = json.loads(run(package, "--json", status=1).stdout)
-    assert list(document) == ["version", "findings", "binaries", "gpus"]
+    assert list(document) == ["version", "findings", "binaries", "gpus", "symbols"]
     assert list(document["findings"][0]) == ["code", "severity", "subject", "message", "fix"]
     assert document["binaries"] == [
         {

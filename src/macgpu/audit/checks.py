@@ -1,6 +1,6 @@
 """Read each path once, and apply every check to what was found."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from posixpath import basename
@@ -13,9 +13,11 @@ from macgpu.audit.device_code import check_device_code, describe_gpus
 from macgpu.audit.dyld import Link, Loader
 from macgpu.audit.environment import Environment
 from macgpu.audit.libraries import check_libraries
+from macgpu.audit.order import NOT_IMPORTED, import_ranks
 from macgpu.audit.report import BinarySummary, Report
 from macgpu.audit.secrets import check_secrets
 from macgpu.audit.suppliers import Suppliers
+from macgpu.audit.symbols import Binder
 from macgpu.audit.target import check_files, check_platform
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
@@ -35,14 +37,14 @@ def audit_paths(paths: Iterable[Path], channel: Path | None = None, alongside: I
     paths = list(dict.fromkeys(map(Path, paths)))
     read, reports = _read_all(paths, scan_secrets=True)
     lookup = PackageLookup(channel, [*filter(_is_package, paths), *alongside], read)
-    for path, contents in read.items():
+    for contents in read.values():
         if contents.package:
             dependencies: Dependencies = ChannelDependencies(contents, lookup)
+        elif contents.wheel:
+            dependencies = wheel_dependencies(contents, read.values())
         else:
-            dependencies = (
-                wheel_dependencies(contents, read.values()) if contents.wheel else Dependencies(contents)
-            )
-        reports[path] = _audit(contents, dependencies, _load_with_dependencies(contents, dependencies))
+            dependencies = Dependencies(contents)
+        reports |= _audit([contents], dependencies, _load_with_dependencies(contents, dependencies))
     return reports[paths[0]] if len(paths) == 1 else _combined({path: reports[path] for path in paths})
 
 
@@ -63,11 +65,8 @@ def audit_environment(packages: Sequence[Path]) -> dict[Path, Report]:
         member.installed = installed
     if members:
         dependencies = Dependencies(members[0], members, damaged)  # They are the same for all.
-        links = Loader(Environment(members), Suppliers(members[0], dependencies).supply).load_all()
-        by_owner = defaultdict(list)
-        for link in links:
-            by_owner[link.user.owner].append(link)
-        reports |= {path: _audit(member, dependencies, by_owner[member]) for path, member in read.items()}
+        loader = Loader(Environment(members), Suppliers(members[0], dependencies).supplier)
+        reports |= _audit(members, dependencies, loader.load_all())
     return {path: reports[path] for path in paths}
 
 
@@ -88,15 +87,14 @@ def _read_all(paths: list[Path], *, scan_secrets: bool) -> tuple[dict[Path, Cont
 
 def _load_with_dependencies(contents: Contents, dependencies: Dependencies) -> list[Link]:
     """A dependency is read only once a library is sought that it holds, which may lead to another."""
-    supply = Suppliers(contents, dependencies).supply
+    supplier = Suppliers(contents, dependencies).supplier
     needed: list[Contents] = []
     while True:
-        links = Loader(Environment([contents], needed), supply).load_all()
-        links = [link for link in links if link.user.owner is contents]
+        links = Loader(Environment([contents], needed), supplier).load_all()
         sought = {
             basename(path)
             for link in links
-            if not link.target.is_found
+            if _may_be_in_a_dependency(contents, link)
             for path in (link.library.name, *link.target.places)
         }
         if not (more := [other for other in dependencies.holding(sorted(sought)) if other not in needed]):
@@ -104,17 +102,45 @@ def _load_with_dependencies(contents: Contents, dependencies: Dependencies) -> l
         needed += more
 
 
-def _audit(contents: Contents, dependencies: Dependencies, links: list[Link]) -> Report:
-    findings = [
+def _may_be_in_a_dependency(contents: Contents, link: Link) -> bool:
+    if link.user.owner is not contents and not link.library.reexported:
+        return False  # That is for the audit of the dependency.
+    if link.target.source != "macOS":
+        return link.target.source is None
+    # conda-forge's libc++ comes before that of macOS. Both load, but they have other symbols.
+    is_sought_in_prefix = any(place.startswith(contents.prefix) for place in link.target.places)
+    return is_sought_in_prefix and bool(link.library.reexported or link.imports)
+
+
+def _audit(audited: Sequence[Contents], dependencies: Dependencies, links: list[Link]) -> dict[Path, Report]:
+    binder = Binder(links, Suppliers(audited[0], dependencies))
+    by_owner = defaultdict(list)
+    for link in links:
+        by_owner[link.user.owner].append(link)
+    return {each.path: _report(each, dependencies, binder, by_owner[each]) for each in audited}
+
+
+def _report(contents: Contents, dependencies: Dependencies, binder: Binder, links: list[Link]) -> Report:
+    rank = import_ranks(contents, links)
+    links = sorted(links, key=lambda link: rank(link.user.path))
+    missing_symbols, symbols = binder.check(contents, links)
+    faults = [
         *check_files(contents),
-        *check_platform(contents),
         *check_cuda_versions(contents, dependencies),
         *check_libraries(contents, dependencies, links),
-        *check_device_code(contents, dependencies),
-        *check_secrets(contents.secrets),
+        *missing_symbols,
     ]
-    packages = {contents.path: contents.package} if contents.package else {}
-    return Report(_gravest_first(findings), list(_summaries(contents)), describe_gpus(contents), packages)
+    failing = {path for finding, paths in faults if finding.severity == "error" for path in paths}
+    faults += check_platform(contents, failing)
+    faults += [*check_device_code(contents, dependencies), *check_secrets(contents.secrets)]
+    faults.sort(key=lambda each: min(map(rank, each.binaries), default=NOT_IMPORTED))
+    return Report(
+        _gravest_first(each.finding for each in faults),
+        list(_summaries(contents)),
+        describe_gpus(contents),
+        {contents.path: contents.package} if contents.package else {},
+        symbols,
+    )
 
 
 def _gravest_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -135,6 +161,7 @@ def _combined(reports: dict[Path, Report]) -> Report:
         [binary for report in reports.values() for binary in report.binaries],
         "\n".join(f"{path.name or path}: {report.gpus}" for path, report in reports.items() if report.gpus),
         {path: package for report in reports.values() for path, package in report.packages.items()},
+        sum((report.symbols for report in reports.values()), Counter()),
     )
 
 

@@ -1,12 +1,21 @@
 """The audit's finding codes."""
 
-from macgpu.findings import CodeTable
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from macgpu.findings import CodeTable, Finding, Severity
 
 CODES = CodeTable(
     (
         "unresolved-dylib",
         "error or warning",
         "dyld will not find a library. It is a warning if the library is only weakly linked.",
+    ),
+    (
+        "missing-symbol",
+        "error or warning",
+        "A library lacks symbols that are imported from it. For a library of macOS they are among the "
+        "[late symbols](late-symbols.md), and it is a warning if their rows are inferred or recalled.",
     ),
     ("incompatible-dylib", "error or warning", "dyld finds it, but its compatibility version is too low."),
     (
@@ -26,7 +35,11 @@ CODES = CodeTable(
         "An rpath leads to such a place. Outside a conda package it is info.",
     ),
     ("useless-rpath", "info", "A relative rpath, or Linux's `$ORIGIN`."),
-    ("macos-too-new", "error", "The minimum macOS is above 10.13."),
+    (
+        "macos-too-new",
+        "error",
+        "The minimum macOS is above 10.13. The finding says if nothing else stops the file.",
+    ),
     (
         "wrong-architecture",
         "error",
@@ -80,3 +93,22 @@ CODES = CodeTable(
     ("no-file-list", "warning", "A package has no list of its files to be checked against."),
     ("nothing-to-audit", "warning", "A folder holds no Mach-O file."),
 )
+
+
+class Fault(NamedTuple):
+    """A finding, and the paths of the binaries that it stops from loading."""
+
+    finding: Finding
+    binaries: list[str]
+
+
+def fault(
+    code: str,
+    subject: str,
+    message: str,
+    fix: str,
+    *,
+    severity: Severity | None = None,
+    binaries: Iterable[str] = (),
+) -> Fault:
+    return Fault(CODES.finding(code, subject, message, fix, severity), list(binaries))

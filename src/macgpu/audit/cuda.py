@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import basename
 
-from macgpu.audit.codes import CODES
+from macgpu.audit.codes import Fault, fault
 from macgpu.audit.contents import Contents
 from macgpu.audit.dependencies import Dependencies
 from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
-from macgpu.findings import Finding
 from macgpu.formats.macho import Dylib
 from macgpu.formats.specs import admits_series
 from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
@@ -46,7 +45,7 @@ def _cudnn_series(dylib: Dylib) -> list[str]:
     return [series for series in _CUDNN_SERIES if not release or cudnn_fit(series, release) != WRONG_CUDNN]
 
 
-def check_cuda_versions(contents: Contents, dependencies: Dependencies) -> Iterator[Finding]:
+def check_cuda_versions(contents: Contents, dependencies: Dependencies) -> Iterator[Fault]:
     users: dict[Dylib, list[str]] = defaultdict(list)
     for path, binary in contents.binaries.items():
         for dylib in binary.dependencies:
@@ -60,27 +59,28 @@ def check_cuda_versions(contents: Contents, dependencies: Dependencies) -> Itera
     for package, dylibs in wrong.items():
         is_cudnn = package == CUDNN_PACKAGE
         names = (f"{basename(d.name)}{f' (cuDNN {_cudnn_release(d)})' if is_cudnn else ''}" for d in dylibs)
-        yield CODES.finding(
+        paths = [path for dylib in dylibs for path in users[dylib]]
+        yield fault(
             "cudnn-version-mismatch" if is_cudnn else "cuda-version-mismatch",
             listing(dependencies.pins(package)),
-            f"This pin does not supply {listing(names, at_most=6)}.\n"
-            f"Needed by {few(path for dylib in dylibs for path in users[dylib])}.",
+            f"This pin does not supply {listing(names, at_most=6)}.\nNeeded by {few(paths)}.",
             f"Build against the pinned version, or pin {package} to the version that was used.",
             severity="warning" if all(dylib.weak for dylib in dylibs) else "error",
+            binaries=paths,
         )
     if TOOLKIT_PACKAGE not in wrong:
         yield from _check_pin_is_tight(list(users), dependencies)
     yield from _check_packed_cudnn(contents)
 
 
-def _check_pin_is_tight(dylibs: list[Dylib], dependencies: Dependencies) -> Iterator[Finding]:
+def _check_pin_is_tight(dylibs: list[Dylib], dependencies: Dependencies) -> Iterator[Fault]:
     libraries = [library for dylib in dylibs if (library := parse_library(dylib.name))]
     if not libraries or not dependencies.pins(TOOLKIT_PACKAGE):
         return
     admitted = pinned_toolkits(dependencies)
     working = [toolkit for toolkit in admitted if all(toolkit in library.toolkits() for library in libraries)]
     if working != admitted:
-        yield CODES.finding(
+        yield fault(
             "loose-cuda-pin" if working else "cuda-version-mismatch",
             listing(dependencies.pins(TOOLKIT_PACKAGE)),
             f"This pin admits CUDA {listing(admitted)}, but the binaries load with "
@@ -90,14 +90,14 @@ def _check_pin_is_tight(dylibs: list[Dylib], dependencies: Dependencies) -> Iter
         )
 
 
-def _check_packed_cudnn(contents: Contents) -> Iterator[Finding]:
+def _check_packed_cudnn(contents: Contents) -> Iterator[Fault]:
     if not contents.package or contents.package.name != CUDNN_PACKAGE:
         return
     version = contents.package.version
     for path, binary in contents.binaries.items():
         release = _cudnn_release(binary.identity) if binary.identity else ""
         if release and not (has_prefix(release, version) or has_prefix(version, release)):
-            yield CODES.finding(
+            yield fault(
                 "cudnn-version-mismatch",
                 path,
                 f"It is cuDNN {release}, in a package of version {version}.",

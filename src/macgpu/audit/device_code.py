@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from macgpu.audit import gpus
-from macgpu.audit.codes import CODES
+from macgpu.audit.codes import Fault, fault
 from macgpu.audit.contents import Contents
 from macgpu.audit.dependencies import Dependencies
 from macgpu.audit.nvidia import parse_library
-from macgpu.findings import Finding
 from macgpu.formats.conda_manifest import PackageInfo
 from macgpu.formats.fatbin import Container
 from macgpu.formats.specs import admits_series
@@ -34,11 +33,11 @@ def describe_gpus(contents: Contents) -> str:
     return gpus.describe(frozenset().union(*own_device_code(contents).values()))
 
 
-def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterator[Finding]:
+def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterator[Fault]:
     code = own_device_code(contents)
     if not code:
         if (framework := _gpu_framework(contents)) and not contents.damaged:
-            yield CODES.finding(
+            yield fault(
                 "no-device-code",
                 framework,
                 "It is a GPU framework, but no binary in it holds GPU code: this is a CPU-only build.",
@@ -57,7 +56,7 @@ def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterato
     elif not gpus.runs_on_a_mac(containers):
         # NVIDIA's static libraries have containers that serve one architecture each, and choose among them.
         is_hopeless = not any(gpus.runs_on_a_mac([container]) for container in containers)
-        yield CODES.finding(
+        yield fault(
             "no-usable-gpu",
             contents.name,
             f"No GPU that High Sierra can drive can run {'any' if is_hopeless else 'all'} of the kernels in "
@@ -93,13 +92,13 @@ def _promised_architectures(package: PackageInfo, dependencies: Dependencies) ->
 
 def _missing_architectures(
     contents: Contents, code: dict[str, frozenset[Container]], missing: list[int]
-) -> Finding:
+) -> Fault:
     lacking = (
         path
         for path, containers in code.items()
         if any(not container.cubins.issuperset(missing) for container in containers)
     )
-    return CODES.finding(
+    return fault(
         "missing-architecture",
         contents.name,
         f"Its recipe promises {_spell(missing)}, but some or all of the kernels in {few(lacking)} "

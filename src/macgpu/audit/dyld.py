@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from posixpath import basename, dirname
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from macgpu.audit import system
 from macgpu.audit.environment import Environment, Image
 from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
 from macgpu.audit.python_packages import imported_first, package_folder
@@ -18,14 +19,17 @@ from macgpu.formats.macho import Dylib
 _UNDER_PYTHON = re.compile(r"(.*)/lib/python[^/]*/")
 
 
-class Target(NamedTuple):
-    """Where a library was sought, in order and with links followed, and how that ended.
+Source = Literal["file", "macOS", "NVIDIA"]
 
-    One that `is_found` has no `image` if it cannot be read, as the libraries of macOS cannot.
+
+class Target(NamedTuple):
+    """Where a library was sought, in order and with links followed, and whose it is. None if it was missed.
+
+    Only a file has an `image`, and only if it is a sound binary.
     """
 
     places: tuple[str, ...]
-    is_found: bool
+    source: Source | None
     image: Image | None = None
 
 
@@ -39,6 +43,10 @@ class Link(NamedTuple):
     @property
     def library(self) -> Dylib:
         return self.user.macho.dependencies[self.position]
+
+    @property
+    def imports(self) -> list[bytes]:
+        return self.user.macho.imports(self.position)
 
 
 class _Opened(NamedTuple):
@@ -73,11 +81,13 @@ def _rpaths(image: Image, executable: str) -> list[str]:
 
 
 class Loader:
-    """`is_supplied` says whether the search for a name in some places ends outside the environment."""
+    """`supplier` says who, outside the environment, meets the search for a name in some places."""
 
-    def __init__(self, environment: Environment, is_supplied: Callable[[str, Sequence[str]], bool]) -> None:
+    def __init__(
+        self, environment: Environment, supplier: Callable[[str, Sequence[str]], Source | None]
+    ) -> None:
         self._environment = environment
-        self._is_supplied = is_supplied
+        self._supplier = supplier
         self._preloaded_by_package: dict[str, dict[str, Target]] = {}
 
     def load_all(self) -> list[Link]:
@@ -100,7 +110,7 @@ class Loader:
     def _load(self, root: Image) -> _Load:
         load = _Load({root})
         if root.macho.install_name:
-            load.by_install_name[root.macho.install_name] = Target((root.place,), True, root)
+            load.by_install_name[root.macho.install_name] = Target((root.place,), "file", root)
         pending = [_Opened(root, root.place, *self._host(root))]
         while pending:
             # dyld opens all of a file's libraries before it turns to theirs.
@@ -133,11 +143,11 @@ class Loader:
                 continue
             tries = self._tries(opened, library.name, rpaths)
             target = self._search(library.name, tuple(tries))
-            if by_rpath and not target.is_found:
+            if by_rpath and not target.source:
                 target = self._preloaded(root).get(library.name, target)
             load.links.append(Link(opened.image, position, target))
             if not (image := target.image):
-                if target.is_found:
+                if target.source:
                     load.by_install_name[library.name] = target
             elif image not in load.images:
                 load.images.add(image)
@@ -160,9 +170,12 @@ class Loader:
         return tries
 
     def _search(self, name: str, places: tuple[str, ...]) -> Target:
-        if place := next(filter(self._environment.is_library, places), None):
-            return Target((place,), True, self._environment.image(place))
-        return Target(places, self._is_supplied(name, places))
+        for place in places:
+            if self._environment.is_library(place):
+                return Target((place,), "file", self._environment.image(place))
+            if system.has_library(place):
+                return Target((place,), "macOS")
+        return Target(places, self._supplier(name, places))
 
     def _preloaded(self, root: Image) -> dict[str, Target]:
         """The libraries that Python has loaded by the time that it loads `root`, by their install names."""

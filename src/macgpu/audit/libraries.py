@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename, dirname, relpath
 
 from macgpu.audit import system
-from macgpu.audit.codes import CODES
+from macgpu.audit.codes import Fault, fault
 from macgpu.audit.contents import Contents
 from macgpu.audit.cuda import disagrees_with_pin
 from macgpu.audit.dependencies import Dependencies
@@ -13,11 +13,13 @@ from macgpu.audit.dyld import Link, is_useless
 from macgpu.audit.environment import Image
 from macgpu.audit.nvidia import parse_library
 from macgpu.audit.suppliers import Suppliers
-from macgpu.findings import Finding, Severity
+from macgpu.findings import Severity
 from macgpu_doctor.core.wording import column, few, listing
 
+MATCH_THE_LIBRARY = "Install the release of the library that was built against, or build against this one."
 
-def check_libraries(contents: Contents, dependencies: Dependencies, links: list[Link]) -> Iterator[Finding]:
+
+def check_libraries(contents: Contents, dependencies: Dependencies, links: list[Link]) -> Iterator[Fault]:
     suppliers = Suppliers(contents, dependencies)
     own_places = {basename(path): contents.place(path) for path in contents.binaries}
     stray_symlinks = {
@@ -30,7 +32,7 @@ def check_libraries(contents: Contents, dependencies: Dependencies, links: list[
     leaked: dict[str, list[Link]] = defaultdict(list)
     doubted: list[Link] = []
     unchecked: dict[str, list[str]] = defaultdict(list)
-    for link in (link for link in links if not link.target.is_found):
+    for link in (link for link in links if not link.target.source):
         name = link.library.name
         if disagrees_with_pin(link.library, dependencies):
             continue  # The check of CUDA's versions names the cause.
@@ -68,6 +70,11 @@ def _severity(links: list[Link]) -> Severity:
     return "warning" if all(link.library.weak for link in links) else "error"
 
 
+def _load_fault(code: str, subject: str, message: str, fix: str, links: list[Link]) -> Fault:
+    users = (link.user.path for link in links)
+    return fault(code, subject, message, fix, severity=_severity(links), binaries=users)
+
+
 def _needed_by(links: list[Link]) -> str:
     users = few(link.user.path for link in links)
     if _severity(links) == "warning":
@@ -75,7 +82,7 @@ def _needed_by(links: list[Link]) -> str:
     return f"Needed by {users}."
 
 
-def _unresolved(contents: Contents, misses: list[Link], fix: str) -> Finding:
+def _unresolved(contents: Contents, misses: list[Link], fix: str) -> Fault:
     name = misses[0].library.name
     places = [contents.show(place) for link in misses for place in link.target.places]
     message = f"dyld will not find it. {_needed_by(misses)}\n"
@@ -85,7 +92,7 @@ def _unresolved(contents: Contents, misses: list[Link], fix: str) -> Finding:
         message += "\nIts name is relative, so dyld takes it from the user's working folder, not the rpaths."
     elif any(map(is_useless, rpaths)):
         message += "\nRpaths that are relative, or use Linux's $ORIGIN, find nothing."
-    return CODES.finding("unresolved-dylib", name, message, fix, severity=_severity(misses))
+    return _load_fault("unresolved-dylib", name, message, fix, misses)
 
 
 def _fix(contents: Contents, dependencies: Dependencies, link: Link, holder: str | None) -> str:
@@ -105,21 +112,21 @@ def _fix(contents: Contents, dependencies: Dependencies, link: Link, holder: str
     return "Add these rpaths: the environment's lib, the toolkit's lib, and /usr/local/cuda/lib."
 
 
-def _leaked(misses: list[Link]) -> Finding:
+def _leaked(misses: list[Link]) -> Fault:
     name = misses[0].library.name
-    return CODES.finding(
+    return _load_fault(
         "builder-path",
         name,
         f"This path belongs to {system.builder_folder(name)} on the machine that made the build. "
         + _needed_by(misses),
         "Build without that library in reach, or take it from a conda package and link it through @rpath.",
-        severity=_severity(misses),
+        misses,
     )
 
 
-def _leaked_symlinks(symlinks: dict[str, str]) -> Finding:
+def _leaked_symlinks(symlinks: dict[str, str]) -> Fault:
     lines = (f"{path} -> {target}" for path, target in symlinks.items())
-    return CODES.finding(
+    return fault(
         "builder-path",
         listing(symlinks, at_most=1),
         f"Symbolic links lead to the machine that made the build:{column(lines, 5)}",
@@ -127,9 +134,9 @@ def _leaked_symlinks(symlinks: dict[str, str]) -> Finding:
     )
 
 
-def _doubted(misses: list[Link]) -> Finding:
+def _doubted(misses: list[Link]) -> Fault:
     names = [link.library.name for link in misses]
-    return CODES.finding(
+    return fault(
         "unknown-system-library",
         listing(names, at_most=1),
         f"High Sierra is not known to have:{column(names)}\n{_needed_by(misses)}",
@@ -137,9 +144,9 @@ def _doubted(misses: list[Link]) -> Finding:
     )
 
 
-def _unchecked(contents: Contents, candidates: dict[str, list[str]]) -> Finding:
+def _unchecked(contents: Contents, candidates: dict[str, list[str]]) -> Fault:
     lines = (f"{name}, perhaps from {few(sources)}" for name, sources in candidates.items())
-    return CODES.finding(
+    return fault(
         "unchecked-dylib",
         contents.name,
         f"These are unchecked, because what may supply them could not be read:{column(lines, 30)}",
@@ -147,7 +154,7 @@ def _unchecked(contents: Contents, candidates: dict[str, list[str]]) -> Finding:
     )
 
 
-def _check_compatibility(links: list[Link]) -> Iterator[Finding]:
+def _check_compatibility(links: list[Link]) -> Iterator[Fault]:
     too_old: dict[Image, list[Link]] = defaultdict(list)
     for link in links:
         if (found := link.target.image) and found.macho.identity:
@@ -156,21 +163,21 @@ def _check_compatibility(links: list[Link]) -> Iterator[Finding]:
                 too_old[found].append(link)
     for found, group in too_old.items():
         wanted = max(link.library.compatibility_version for link in group)
-        yield CODES.finding(
+        yield _load_fault(
             "incompatible-dylib",
             found.path,
             f"Its compatibility version is below {wanted}, so dyld refuses it. {_needed_by(group)}",
-            "Install the release of the library that was built against, or build against this one.",
-            severity=_severity(group),
+            MATCH_THE_LIBRARY,
+            group,
         )
 
 
-def _check_rpaths(contents: Contents) -> Iterator[Finding]:
+def _check_rpaths(contents: Contents) -> Iterator[Fault]:
     """Neither kind stops a load. Where a library is missing for want of a good rpath, that is the error."""
     rpaths = [(rpath, path) for path, binary in contents.binaries.items() for rpath in binary.rpaths]
     leaked = {pair for pair in rpaths if system.builder_folder(contents.tree.adopt(pair[0]))}
     if leaked:
-        yield CODES.finding(
+        yield fault(
             "builder-rpath",
             contents.name,
             f"Rpaths of {few(sorted(path for _, path in leaked))} lead to the builder's machine. "
@@ -179,7 +186,7 @@ def _check_rpaths(contents: Contents) -> Iterator[Finding]:
             severity="warning" if contents.package else "info",
         )
     if useless := [pair for pair in rpaths if is_useless(pair[0]) and pair not in leaked]:
-        yield CODES.finding(
+        yield fault(
             "useless-rpath",
             contents.name,
             f"Rpaths of {few(path for _, path in useless)} are relative, or use Linux's $ORIGIN, and "

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from macgpu.audit.codes import CODES
-from macgpu.findings import Finding
+from macgpu.audit.codes import Fault, fault
 from macgpu.formats.members import Member
 from macgpu_doctor.core.wording import few
 
@@ -87,12 +86,12 @@ def _patterns(path: str) -> dict[str, bytes]:
     return _TOKENS | _CREDENTIALS | ({} if _CODE_OR_PROSE.match(path) else _SETTINGS)
 
 
-def check_secrets(secrets: Iterable[Secret]) -> Iterator[Finding]:
+def check_secrets(secrets: Iterable[Secret]) -> Iterator[Fault]:
     by_kind = defaultdict(list)
     for secret in secrets:
         by_kind[secret.kind].append(secret)
     for kind, group in by_kind.items():
-        yield CODES.finding(
+        yield fault(
             "secret-in-package",
             group[0].path,
             f"There is {kind} in {few(f'{secret.path} (line {secret.line})' for secret in group)}. "

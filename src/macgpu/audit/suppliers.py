@@ -8,7 +8,7 @@ from macgpu.audit import system
 from macgpu.audit.contents import Contents
 from macgpu.audit.cuda import pinned_toolkits
 from macgpu.audit.dependencies import Dependencies
-from macgpu.audit.dyld import Link
+from macgpu.audit.dyld import Link, Source
 from macgpu.audit.nvidia import is_driver, parse_library
 from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
 
@@ -52,13 +52,13 @@ class Suppliers:
         self._contents = contents
         self._dependencies = dependencies
 
-    def supply(self, name: str, places: Sequence[str]) -> bool:
-        """Whether the search for a library is known to succeed on the Mac. The cheap answers come first."""
-        if any(system.has_library(place) or is_driver(place) for place in places):
-            return True
+    def supplier(self, name: str, places: Sequence[str]) -> Source | None:
+        """Who is known to have a library that no place showed. The cheap answers come first."""
+        if any(map(is_driver, places)):
+            return "NVIDIA"
         if system.has_library(system.fallback_path(name)) and not system.builder_folder(name):
-            return True
-        return any(map(self._is_installed_by_nvidia, places))
+            return "macOS"
+        return "NVIDIA" if any(map(self._is_installed_by_nvidia, places)) else None
 
     def might_supply(self, link: Link) -> list[str]:
         """What we cannot read, and could hold the library where it is sought."""

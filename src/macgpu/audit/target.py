@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from posixpath import basename
 
-from macgpu.audit.codes import CODES
+from macgpu.audit.codes import Fault, fault
 from macgpu.audit.contents import Contents
-from macgpu.findings import Finding
 from macgpu_doctor.core.wording import column, few, listing
 
 HIGH_SIERRA = (10, 13)
@@ -18,36 +17,37 @@ _LATER_COMMANDS = {0x80000033: "LC_DYLD_EXPORTS_TRIE", 0x80000034: "LC_DYLD_CHAI
 _MAX_HEADER_SIZE = 32 * 1024  # MAX_MACH_O_HEADER_AND_LOAD_COMMANDS_SIZE of dyld.
 
 _REBUILD = "Build it with MACOSX_DEPLOYMENT_TARGET=10.13 or lower."
+_OLDER_WHEEL = "Take an earlier release, or build it with MACOSX_DEPLOYMENT_TARGET=10.13 or lower."
 _REINSTALL = (
     "Install older builds of the packages that hold these files. "
     "Off High Sierra, tell the solver with CONDA_OVERRIDE_OSX=10.13.6."
 )
 
 
-def check_files(contents: Contents) -> Iterator[Finding]:
+def check_files(contents: Contents) -> Iterator[Fault]:
     if contents.damaged:
-        yield CODES.finding(
+        yield _file_fault(
             "damaged-binary",
-            listing(contents.damaged, at_most=1),
+            contents.damaged,
             f"Not whole:{column(f'{path}: {reason}' for path, reason in contents.damaged.items())}",
             "Copy or build it again. A full disk, or a tool that rewrites binaries, can do this.",
         )
     if contents.false_libraries:
-        yield CODES.finding(
+        yield _file_fault(
             "not-a-library",
-            listing(contents.false_libraries, at_most=1),
+            contents.false_libraries,
             f"Named as a library, but not Mach-O:{column(contents.false_libraries, 5)}",
             "Look at the file. A link that was packed as text, or a damaged start, looks like this.",
         )
     if contents.package and contents.package.paths is None:
-        yield CODES.finding(
+        yield fault(
             "no-file-list",
             contents.name,
             "It has neither info/paths.json nor info/files, so its files could not be checked against them.",
             "Make the package with conda-build.",
         )
     if contents.path.is_dir() and not (contents.package or contents.binaries or contents.damaged):
-        yield CODES.finding(
+        yield fault(
             "nothing-to-audit",
             contents.name,
             "It holds no Mach-O file. Packages and wheels inside a folder are not opened.",
@@ -55,18 +55,22 @@ def check_files(contents: Contents) -> Iterator[Finding]:
         )
 
 
-def check_platform(contents: Contents) -> Iterator[Finding]:
-    findings = [
-        *_check_operating_system(contents),
-        *_check_architecture(contents),
-        *_check_minimum_macos(contents),
-        *_check_load_commands(contents),
-    ]
+def check_platform(contents: Contents, failing: Collection[str] | None = None) -> list[Fault]:
+    """`failing` are the binaries whose libraries or symbols are at fault, if those have been checked."""
+    faults = [*_check_operating_system(contents), *_check_architecture(contents)]
+    unreadable = list(_check_load_commands(contents))
+    if failing is not None:
+        failing = {*failing, *(path for each in unreadable for path in each.binaries)}
+    faults += [*_check_minimum_macos(contents, failing), *unreadable]
     # Where both are wrong, Mach-O files tell a more exact story than the metadata does.
-    if (other := _declared_platform(contents)) and not (findings and contents.binaries):
+    if (other := _declared_platform(contents)) and not (faults and contents.binaries):
         fix = "Use a build for Intel Macs: osx-64, or a wheel tagged macosx and x86_64."
-        findings = [CODES.finding("wrong-platform", contents.name, f"It was made for {other}.", fix)]
-    yield from findings
+        return [fault("wrong-platform", contents.name, f"It was made for {other}.", fix)]
+    return faults
+
+
+def _file_fault(code: str, paths: Collection[str], message: str, fix: str) -> Fault:
+    return fault(code, listing(paths, at_most=1), message, fix, binaries=paths)
 
 
 def _declared_platform(contents: Contents) -> str | None:
@@ -87,7 +91,7 @@ def _is_spare(contents: Contents, linux_file: str) -> bool:
     return not contents.package or "linux" in linux_file.lower() or twin in map(basename, contents.binaries)
 
 
-def _check_operating_system(contents: Contents) -> Iterator[Finding]:
+def _check_operating_system(contents: Contents) -> Iterator[Fault]:
     foreign = defaultdict(list)
     for path in contents.linux_libraries:
         if not _is_spare(contents, path):
@@ -97,10 +101,10 @@ def _check_operating_system(contents: Contents) -> Iterator[Finding]:
             foreign[listing(binary.platforms)].append(path)
     for system, paths in foreign.items():
         message = f"Built for {system}, not macOS: {few(paths)}."
-        yield CODES.finding("wrong-platform", listing(paths, at_most=1), message, "Use a build for macOS.")
+        yield _file_fault("wrong-platform", paths, message, "Use a build for macOS.")
 
 
-def _check_architecture(contents: Contents) -> Iterator[Finding]:
+def _check_architecture(contents: Contents) -> Iterator[Fault]:
     sound = {
         _twin_name(path) for path, binary in contents.binaries.items() if "x86_64" in binary.architectures
     }
@@ -112,9 +116,7 @@ def _check_architecture(contents: Contents) -> Iterator[Finding]:
     if wrong:
         found = listing(name for binary in wrong.values() for name in binary.architectures)
         message = f"There is no x86_64 code, only {found}, in {few(wrong)}."
-        yield CODES.finding(
-            "wrong-architecture", listing(wrong, at_most=1), message, "Build it with -arch x86_64."
-        )
+        yield _file_fault("wrong-architecture", wrong, message, "Build it with -arch x86_64.")
 
 
 def _twin_name(path: str) -> str:
@@ -122,11 +124,14 @@ def _twin_name(path: str) -> str:
     return re.sub(r"(?<=[-_/])(?:arm64|aarch64|x86[_-]64|amd64|x64|i386)(?=/|$)", "*", path)
 
 
-def _older_build(contents: Contents) -> str:
-    return _REINSTALL if contents.installed else _REBUILD
+def older_build(contents: Contents) -> str:
+    """The fix for a binary that is too new."""
+    if contents.installed:
+        return _REINSTALL
+    return _OLDER_WHEEL if contents.wheel else _REBUILD
 
 
-def _check_minimum_macos(contents: Contents) -> Iterator[Finding]:
+def _check_minimum_macos(contents: Contents, failing: Collection[str] | None) -> Iterator[Fault]:
     too_new = {
         path: binary.min_macos
         for path, binary in contents.binaries.items()
@@ -135,10 +140,13 @@ def _check_minimum_macos(contents: Contents) -> Iterator[Finding]:
     if too_new:
         versions = few(map(str, sorted(too_new.values())))
         message = f"The minimum macOS is {versions}, and High Sierra is 10.13: {few(too_new)}."
-        yield CODES.finding("macos-too-new", listing(too_new, at_most=1), message, _older_build(contents))
+        if may_load := [path for path in too_new if failing is not None and path not in failing]:
+            which = "" if len(may_load) == len(too_new) else f" in {few(may_load)}"
+            message += f"\nOnly the stamp is too high{which}: no missing symbol was found, so it may load."
+        yield _file_fault("macos-too-new", too_new, message, older_build(contents))
 
 
-def _check_load_commands(contents: Contents) -> Iterator[Finding]:
+def _check_load_commands(contents: Contents) -> Iterator[Fault]:
     unknown = {
         path: commands
         for path, binary in contents.binaries.items()
@@ -150,9 +158,7 @@ def _check_load_commands(contents: Contents) -> Iterator[Finding]:
             (f"{_LATER_COMMANDS.get(number, 'load command')} ({number:#x})" for number in numbers), at_most=3
         )
         message = f"High Sierra's dyld cannot read {names}, and refuses {few(unknown)}."
-        yield CODES.finding(
-            "unsupported-load-command", listing(unknown, at_most=1), message, _older_build(contents)
-        )
+        yield _file_fault("unsupported-load-command", unknown, message, older_build(contents))
     if large := [path for path, binary in contents.binaries.items() if binary.header_size > _MAX_HEADER_SIZE]:
         message = f"High Sierra's dyld reads at most 32 KiB of load commands, and refuses {few(large)}."
-        yield CODES.finding("header-too-large", listing(large, at_most=1), message, "Link with fewer rpaths.")
+        yield _file_fault("header-too-large", large, message, "Link with fewer rpaths.")

@@ -5,14 +5,10 @@ the size of conda-build's default, level 19, in a small part of its time. The ta
 """
 
 import shutil
-import sys
 import zipfile
 from pathlib import Path
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from macgpu.formats.zstd import zstd
 
 _OPTIONS: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 10,

@@ -10,6 +10,15 @@ from macgpu.commands.options import channel_option, json_option
 
 if TYPE_CHECKING:
     from macgpu.audit import Report
+    from macgpu.audit.report import Outcome
+
+_OUTCOMES: "dict[Outcome, str]" = {
+    "bound": "found",
+    "missing": "missing",
+    "from_macos": "expected in macOS",
+    "flat": "unchecked (flat namespace)",
+    "unreadable": "unchecked (library not read)",
+}
 
 
 @click.command("audit")
@@ -20,8 +29,9 @@ def command(paths: tuple[Path, ...], channel: Path, as_json: bool) -> None:
     """Check that a package will load on High Sierra, and on which GPUs.
 
     PATH is a .conda, a .tar.bz2, a wheel, one Mach-O file, or a folder such as an installed environment.
-    Nothing is run or unpacked, so any machine can do it. A package's dependencies are read from the
-    channel and from the other paths. The exit status is 1 if there is an error.
+    Each library and each imported symbol is sought as dyld would seek it. Nothing is run or unpacked, so
+    any machine can do it. Dependencies are read from the channel and from the other paths. The exit status
+    is 1 if there is an error.
 
     \b
     Examples:
@@ -40,6 +50,7 @@ def command(paths: tuple[Path, ...], channel: Path, as_json: bool) -> None:
         all_clear=_all_clear(report),
         binaries=report.binaries,
         gpus=report.gpus,
+        symbols={outcome: report.symbols[outcome] for outcome in _OUTCOMES},
     )
 
 
@@ -60,6 +71,10 @@ def _print_binaries(report: "Report", *, several: bool) -> None:
     output.say()
     for line in report.gpus.splitlines() or ["no GPU code of its own"]:
         output.say(f"GPUs: {line}")
+    if counts := [
+        f"{report.symbols[key]:,} {words}" for key, words in _OUTCOMES.items() if report.symbols[key]
+    ]:
+        output.say(f"Imported symbols: {'; '.join(counts)}")
     output.say()
 
 
@@ -67,4 +82,7 @@ def _all_clear(report: "Report") -> str:
     count = len(report.binaries)
     summary = f"No errors in {count} Mach-O file{'' if count == 1 else 's'}"
     is_partial = any(finding.code == "unchecked-dylib" for finding in report.findings)
-    return f"{summary}, but some libraries are unchecked." if is_partial else f"{summary}."
+    summary += ", but some libraries are unchecked." if is_partial else "."
+    if unchecked := report.symbols["flat"] + report.symbols["unreadable"]:
+        summary += f" Unchecked: {unchecked:,} of {report.symbols.total():,} imported symbols."
+    return summary

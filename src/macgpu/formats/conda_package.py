@@ -4,7 +4,6 @@ import bz2
 import hashlib
 import io
 import json
-import sys
 import zipfile
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -17,12 +16,7 @@ from macgpu.formats.conda_manifest import PackageInfo, parse_info
 from macgpu.formats.members import CHUNK, Cursor, Member, Visitor
 from macgpu.formats.tars import tar_members
 from macgpu.formats.zips import check_headers, open_zip
-
-# Unlike the zstandard package's reader, this one notices a stream that is cut short.
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from macgpu.formats.zstd import zstd
 
 __all__ = [
     "MAX_INFO_BYTES",

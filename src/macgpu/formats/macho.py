@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from macgpu.formats.fatbin import Container, FatbinError, read_fatbin
 from macgpu.formats.members import Cursor
+from macgpu.formats.symbols import ENTRY, Span, SymbolError, Symbols, Tables, read_symbols
 
 MAX_COMMAND_BYTES = 2**20
 
@@ -25,6 +26,7 @@ _THIN = {
 _FAT = {b"\xca\xfe\xba\xbe": struct.Struct(">IIII4x"), b"\xca\xfe\xba\xbf": struct.Struct(">IIQQ8x")}
 _OLDEST_JAVA = 45  # A class file has the same magic, and its version where a fat file counts its slices.
 _HEADER_SIZE = 32
+_TWO_LEVEL = 0x80  # A flag of the header: each import names its library.
 
 _KINDS: dict[int, Kind] = {2: "executable", 6: "dylib", 8: "bundle"}
 _LAST_FILE_TYPE = 14
@@ -34,11 +36,12 @@ _PLATFORMS = {1: "macOS", 2: "iOS", 3: "tvOS", 4: "watchOS", 6: "Mac Catalyst", 
 
 _REQUIRED = 0x80000000
 _SYMTAB, _ID_DYLIB, _SEGMENT, _BUILD_VERSION, _RPATH = 0x2, 0xD, 0x19, 0x32, 0x8000001C
-_WEAK_DYLIB, _LAZY_DYLIB = 0x80000018, 0x20
-_DYLIBS = {0xC, _WEAK_DYLIB, _LAZY_DYLIB, 0x8000001F, 0x80000023}  # Also plain, re-exported and upward.
+_DYSYMTAB, _EXPORTS_TRIE = 0xB, 0x80000033
+_WEAK_DYLIB, _LAZY_DYLIB, _REEXPORT_DYLIB = 0x80000018, 0x20, 0x8000001F
+_DYLIBS = {0xC, _WEAK_DYLIB, _LAZY_DYLIB, _REEXPORT_DYLIB, 0x80000023}  # Also plain and upward.
 _VERSION_MIN = {0x24: 1, 0x25: 2, 0x2F: 3, 0x30: 4}  # The platform of each.
 _DYLD_INFO = {0x22, 0x80000022}
-_LINKEDIT_DATA = {0x1D, 0x1E, 0x26, 0x29, 0x2B, 0x2E, 0x80000033, 0x80000034}
+_LINKEDIT_DATA = {0x1D, 0x1E, 0x26, 0x29, 0x2B, 0x2E, _EXPORTS_TRIE, 0x80000034}
 
 _SEGMENT_COMMAND = struct.Struct("<40xQQ8xI4x")  # File offset, file size, number of sections.
 _SECTION = struct.Struct("<16s16s8xQI12xI12x")  # Name, segment, size, file offset, flags.
@@ -70,6 +73,7 @@ class Dylib:
     current_version: Version
     compatibility_version: Version
     weak: bool = False
+    reexported: bool = False
 
 
 @dataclass
@@ -85,6 +89,7 @@ class MachO:
     required_commands: set[int] = field(default_factory=set)  # dyld must know these, or refuse the file.
     header_size: int = 0  # With the load commands.
     device_code: frozenset[Container] = frozenset()
+    symbols: Symbols | None = None
 
     @property
     def install_name(self) -> str | None:
@@ -94,10 +99,8 @@ class MachO:
     def min_macos(self) -> Version | None:
         return self.platforms.get("macOS")
 
-
-class _Span(NamedTuple):
-    offset: int
-    size: int
+    def imports(self, position: int) -> list[bytes]:
+        return self.symbols.imports(position) if self.symbols else []
 
 
 def read_macho(content: Cursor) -> MachO | None:
@@ -110,7 +113,7 @@ def read_macho(content: Cursor) -> MachO | None:
             return _read_fat(content)
     except struct.error:
         raise MachOError("its header is cut short or corrupt") from None
-    except FatbinError as error:
+    except (FatbinError, SymbolError) as error:
         raise MachOError(str(error)) from None
     return None
 
@@ -123,7 +126,7 @@ def _architecture(cpu: int, subtype: int) -> str:
 def _read_fat(content: Cursor) -> MachO | None:
     magic, count = struct.unpack(">4sI", content.read(8))
     rows = [_FAT[magic].unpack(content.read(_FAT[magic].size)) for _ in range(count)]
-    slices = {_architecture(cpu, subtype): _Span(offset, size) for cpu, subtype, offset, size in rows}
+    slices = {_architecture(cpu, subtype): Span(offset, size) for cpu, subtype, offset, size in rows}
     if not slices or any(span.offset < content.position for span in slices.values()):
         raise MachOError("its list of architectures is corrupt")
     _check_within(max(span.offset + span.size for span in slices.values()), content.size)
@@ -145,7 +148,7 @@ def _read_fat(content: Cursor) -> MachO | None:
 def _read_slice(content: Cursor, size: int) -> MachO | None:
     start = content.position
     header = content.read(_HEADER_SIZE)
-    cpu, subtype, file_type, count, command_bytes = struct.unpack(_THIN[header[:4]] + "4x5I8x", header)
+    cpu, subtype, file_type, count, command_bytes, flags = struct.unpack(_THIN[header[:4]] + "4x6I4x", header)
     if not 1 <= file_type <= _LAST_FILE_TYPE:
         raise MachOError("its header is corrupt")
     if file_type not in _KINDS:
@@ -157,7 +160,7 @@ def _read_slice(content: Cursor, size: int) -> MachO | None:
         raise MachOError("its header is corrupt")
     _check_within(binary.header_size, size)
 
-    fatbins: list[_Span] = []
+    fatbins: list[Span] = []
     commands = list(_split_commands(content.read(command_bytes), count))
     for number, command in commands:
         _note_command(binary, number, command)
@@ -173,7 +176,27 @@ def _read_slice(content: Cursor, size: int) -> MachO | None:
             raise MachOError("its sections overlap")
         content.skip_to(start + span.offset)
         binary.device_code |= read_fatbin(content, span.size)
+    if tables := _symbol_tables(dict(commands), start):
+        binary.symbols = read_symbols(content, tables, len(binary.dependencies) if flags & _TWO_LEVEL else 0)
     return binary
+
+
+def _symbol_tables(commands: dict[int, bytes], start: int) -> Tables | None:
+    if _SYMTAB not in commands or _DYSYMTAB not in commands:
+        return None
+    entries, strings = (Span(start + offset, size) for offset, size in _spans(_SYMTAB, commands[_SYMTAB]))
+
+    def run(at: int) -> Span:
+        skipped, size = (count * ENTRY.size for count in struct.unpack_from("<II", commands[_DYSYMTAB], at))
+        if size and skipped + size > entries.size:
+            raise MachOError("its symbol table is corrupt")
+        return Span(entries.offset + skipped, size)
+
+    trie = None
+    for number in commands.keys() & {*_DYLD_INFO, _EXPORTS_TRIE}:
+        offset, size = _spans(number, commands[number])[-1]
+        trie = Span(start + offset, size)
+    return Tables(trie, run(16), run(24), strings)
 
 
 def _check_within(end: int, size: int) -> None:
@@ -198,7 +221,8 @@ def _note_command(binary: MachO, number: int, command: bytes) -> None:
         binary.required_commands.add(number)
     if number in _DYLIBS or number == _ID_DYLIB:
         current, compatibility = map(Version.unpack, struct.unpack_from("<II", command, 16))
-        dylib = Dylib(_string(command, 24), current, compatibility, number in (_WEAK_DYLIB, _LAZY_DYLIB))
+        is_weak = number in (_WEAK_DYLIB, _LAZY_DYLIB)
+        dylib = Dylib(_string(command, 24), current, compatibility, is_weak, number == _REEXPORT_DYLIB)
         if number == _ID_DYLIB:
             binary.identity = dylib
         else:
@@ -219,22 +243,22 @@ def _string(command: bytes, fixed_size: int) -> str:
     return command[start:end].decode(errors="backslashreplace")
 
 
-def _spans(number: int, command: bytes) -> list[_Span]:
+def _spans(number: int, command: bytes) -> list[Span]:
     """The parts of the file that a load command points to."""
     if number == _SEGMENT:
         offset, size, _ = _SEGMENT_COMMAND.unpack_from(command)
-        return [_Span(offset, size), *(span for _, span in _sections(command))]
+        return [Span(offset, size), *(span for _, span in _sections(command))]
     if number == _SYMTAB:
         symbols, count, strings, size = struct.unpack_from("<4I", command, 8)
-        return [_Span(symbols, count * 16), _Span(strings, size)]
+        return [Span(symbols, count * ENTRY.size), Span(strings, size)]
     pairs = 5 if number in _DYLD_INFO else 1 if number in _LINKEDIT_DATA else 0
-    return [_Span(*struct.unpack_from("<II", command, 8 + 8 * pair)) for pair in range(pairs)]
+    return [Span(*struct.unpack_from("<II", command, 8 + 8 * pair)) for pair in range(pairs)]
 
 
-def _sections(command: bytes) -> Iterator[tuple[tuple[bytes, bytes], _Span]]:
+def _sections(command: bytes) -> Iterator[tuple[tuple[bytes, bytes], Span]]:
     """The (segment, section) name and the place of each section that has bytes in the file."""
     for index in range(_SEGMENT_COMMAND.unpack_from(command)[2]):
         at = _SEGMENT_COMMAND.size + index * _SECTION.size
         name, segment, size, offset, flags = _SECTION.unpack_from(command, at)
         if size and flags & 0xFF not in _ZERO_FILL:
-            yield (segment.rstrip(b"\0"), name.rstrip(b"\0")), _Span(offset, size)
+            yield (segment.rstrip(b"\0"), name.rstrip(b"\0")), Span(offset, size)

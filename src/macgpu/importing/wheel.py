@@ -63,7 +63,7 @@ def open_wheel(path: Path, scratch: Path) -> Wheel:
     contents = read_contents(named)
     assert contents.wheel
 
-    for finding in (*check_platform(contents), *check_files(contents)):
+    for finding, _ in (*check_platform(contents), *check_files(contents)):
         if finding.severity == "error":
             raise MacgpuError(f"{path.name} cannot run on High Sierra. {finding.message}", finding.fix)
     framework = _framework(path, contents.wheel, list(contents.binaries))
