@@ -1,4 +1,4 @@
-# The first stack: CUDA 10.0. Each file in variants/ is another, for `conda build -m`.
+# The stack `default`. Each file in variants/ is another, laid over this one as by `conda build -m`.
 # A stack's versions are written here and nowhere else. `none` leaves a framework out of a stack.
 #
 # Use block lists only. conda-build reads `key: [value]` as a selector and drops the line in silence.
@@ -13,6 +13,9 @@ cuda_version:
 # The oldest update of that toolkit that will do, as nvcc gives it: 10.1.243. `none` takes any.
 cuda_min:
   - none
+# Where a user names no toolkit, solvers prefer the builds for this one. Variants leave it as it is.
+preferred_cuda:
+  - "10.0"
 cudnn_version:
   - "7.4.2"
 # Every GPU that High Sierra can drive and CUDA 10 supports: Kepler, Maxwell and Pascal.

@@ -1,4 +1,4 @@
-{% set build_number = 0 %}
+{% set build_number = 1 %}
 
 package:
   name: cudatoolkit-mac
@@ -14,6 +14,10 @@ requirements:
   run:
     # NVIDIA has no graphics driver for Mojave or later.
     - __osx >=10.13,<10.14
+  run_constrained:
+    # NumPy loads it. Its builds declare no lowest macOS, and current ones are made for macOS 11.
+    # 14 is the last series that holds its own libgcc, which has the same fault.
+    - libgfortran5 <15
 
 test:
   commands:
@@ -25,7 +29,7 @@ about:
   home: https://developer.nvidia.com/cuda-toolkit-archive
   license: BSD-3-Clause
   license_file: LICENSE
-  summary: Stands for the CUDA {{ cuda_version }} toolkit that is installed on a High Sierra Mac
+  summary: Tells conda that the CUDA {{ cuda_version }} toolkit is installed on this High Sierra Mac
   description: |
     This package holds no part of CUDA. It keeps an environment to one CUDA version and to
     macOS 10.13, and says at install time if the toolkit or the CUDA driver is missing.

@@ -4,7 +4,7 @@ set -euo pipefail
 
 if [ -n "${MACGPU_CUDNN:-}" ] || [ "${MACGPU_ACCEPT_NVIDIA_LICENSE:-}" = 1 ]; then
   # conda-build's own Python is enough to copy two files, and saves solving for a build environment.
-  "$SYS_PYTHON" -B "$RECIPE_DIR/cudnn.py" package --prefix "$PREFIX" \
+  PYTHONPATH="$RECIPE_DIR/shared" "$SYS_PYTHON" -B "$RECIPE_DIR/repackage.py" package --prefix "$PREFIX" \
     --cuda "$cuda_version" --cudnn "$cudnn_version" --license-file LICENSE-cuDNN.txt
 else
   mkdir -p "$PREFIX/bin"

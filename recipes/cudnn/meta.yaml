@@ -1,7 +1,7 @@
 # MACGPU_CUDNN=PATH repackages your copy of cuDNN, and MACGPU_ACCEPT_NVIDIA_LICENSE=1 downloads one.
-# With neither, this makes the `external` build, which stands for a cuDNN that was installed by hand.
+# With neither, this makes the `external` build, which tells conda that cuDNN is installed by hand.
 {% set external = not environ.get("MACGPU_CUDNN") and environ.get("MACGPU_ACCEPT_NVIDIA_LICENSE") != "1" %}
-{% set build_number = 0 %}
+{% set build_number = 1 %}
 {% set library = "libcudnn." ~ (cudnn_version | string).split(".")[0] ~ ".dylib" %}
 
 package:
@@ -49,7 +49,7 @@ about:
 {% if external %}
   license: BSD-3-Clause
   license_file: LICENSE
-  summary: Stands for a cuDNN {{ cudnn_version }} that was installed by hand beside CUDA {{ cuda_version }}
+  summary: Tells conda that cuDNN {{ cudnn_version }} is installed by hand beside CUDA {{ cuda_version }}
 {% else %}
   license: LicenseRef-NVIDIA-cuDNN-Software-License-Agreement
   # build.sh puts NVIDIA's own text under this name, where the copy of cuDNN has it.

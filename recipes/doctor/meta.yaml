@@ -1,4 +1,4 @@
-{% set build_number = 0 %}
+{% set build_number = 1 %}
 
 package:
   name: macgpu-doctor

@@ -1,29 +1,37 @@
-{% set build_number = 0 %}
+{% set build_number = 1 %}
 {% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
 {% set python_tag = "py" ~ (python | string).split(".")[:2] | join %}
+{% set cudnn_tag = "cudnn" ~ cudnn_version | replace(".", "") %}
 
 package:
   name: pytorch-cuda-mac
   version: "{{ pytorch_version }}"
 
 # There is no `source` section. conda-build would mirror the whole history and every nested submodule
-# before the preflight could run, so build.sh fetches the one commit and the submodules that it needs.
+# before the preflight could run, so the build fetches the commit and the submodules in git_source.ini.
 
 build:
   number: {{ build_number }}
-  string: {{ cuda_tag }}_{{ python_tag }}_{{ build_number }}
-  skip: true  # [pytorch_version == "none" or not osx]
+  string: {{ cuda_tag }}_{{ python_tag }}_{{ cudnn_tag }}_{{ build_number }}
+  skip: true  # [pytorch_version != "1.0.1" or not osx]
+{% if cuda_version != preferred_cuda %}
+  # Where the user names no toolkit, solvers then take the preferred toolkit's build.
+  track_features:
+    - macgpu_other_toolkit
+{% endif %}
   script_env:
-    # The tag v1.0.1. A branch has the same name, and the tag was moved once.
-    - PYTORCH_COMMIT=83221655a8237ca80f9673dad06a98d34c43e546
     - DEVELOPER_DIR
+    - MACGPU_FRESH
     - MACGPU_JOBS
+    - MACGPU_SOURCES
+    - MACGPU_WORK
   # The build script sets every rpath, in the order in which the loader must try them.
   binary_relocation: false
   detect_binary_files_with_prefix: false
-  missing_dso_whitelist:
-    - "*/libcu*.dylib"
-    - "*/libnv*.dylib"
+  # conda-build's link check can crash on a broken link among High Sierra's own libraries, after the compile.
+  # `macgpu audit` checks the links.
+  overlinking_ignore_patterns:
+    - "*"
 
 requirements:
   # No compiler package: nvcc accepts only Apple's clang. No ninja: the build is reported to work without it.
@@ -38,8 +46,7 @@ requirements:
     - libcxx
     # MKL 2021 renames its libraries and drops High Sierra.
     - mkl 2019.*
-    # conda-forge may have no headers from 2019. PyTorch 1.0 uses nothing that 2020 added.
-    - mkl-include >=2019,<2021
+    - mkl-include 2019.*
     - numpy 1.16.*
     # ATen's generator calls yaml.load with no loader.
     - pyyaml <6
@@ -53,25 +60,25 @@ requirements:
     - libcxx
     - mkl 2019.*
     - numpy >=1.16,<1.20
-  # These packages install the same files.
+  # These packages install the same files. Of `pytorch`, only our empty alias is let in, for add-ons.
   run_constrained:
-    - pytorch <0a0
+    - pytorch {{ pytorch_version }} macgpu_*
     - pytorch-cpu <0a0
     - caffe2 <0a0
 
 test:
   files:
-    - framework_checks.py
+    - shared/framework_checks.py
   commands:
-    - python framework_checks.py pytorch --version {{ pytorch_version }} --cuda {{ cuda_version }} --cudnn {{ cudnn_version }}
+    - python shared/framework_checks.py pytorch --version {{ pytorch_version }} --cuda {{ cuda_version }} --cudnn {{ cudnn_version }}
 
 about:
   home: https://pytorch.org
   license: BSD-3-Clause
   license_family: BSD
   license_file:
-    - pytorch/LICENSE
-    - pytorch/NOTICE
+    - LICENSE
+    - NOTICE
   summary: PyTorch with CUDA and cuDNN, for Macs with an NVIDIA GPU on macOS High Sierra
   dev_url: https://github.com/pytorch/pytorch
 

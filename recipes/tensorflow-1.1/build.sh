@@ -3,9 +3,10 @@
 set -euo pipefail
 
 # conda-build's own Python runs the helpers: solving for another would take longer than the build.
-helper() { "$SYS_PYTHON" -B "$RECIPE_DIR/$1" "${@:2}"; }
+helper() { "$SYS_PYTHON" -B "$RECIPE_DIR/shared/$1" "${@:2}"; }
 
-helper wheel_fetch.py "tensorflow-gpu==$PKG_VERSION" --sha256 "$WHEEL_SHA256" --python "$PY_VER" --dest .
-helper wheel_install.py ./*.whl --prefix "$PREFIX" --python "$PY_VER"
+helper wheel_fetch.py "$WHEEL_NAME==$WHEEL_VERSION" --sha256 "$WHEEL_SHA256" --python "$PY_VER" --dest .
+# Unless pip knows it as tensorflow, a package that needs that name lays the CPU build over it.
+helper wheel_install.py ./*.whl --prefix "$PREFIX" --python "$PY_VER" --name tensorflow
 # The main library links CUDA and cuDNN, and opens CUPTI when a run is traced.
 helper relink.py "$PREFIX" --prefix "$PREFIX" --cuda "$cuda_version" --opens-cuda _pywrap_tensorflow_internal.so

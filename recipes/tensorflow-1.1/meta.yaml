@@ -1,7 +1,8 @@
 # Google's last official GPU wheel for macOS, relinked. Nothing is compiled, so any machine can make it.
-{% set build_number = 0 %}
+{% set build_number = 1 %}
 {% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
-{% set python_tag = python | replace(".", "") %}
+{% set python_tag = (python | string).split(".")[:2] | join %}
+{% set cudnn_tag = "cudnn" ~ cudnn_version | replace(".", "") %}
 
 package:
   name: tensorflow-gpu-mac
@@ -11,12 +12,16 @@ package:
 
 build:
   number: {{ build_number }}
-  string: {{ cuda_tag }}_py{{ python_tag }}_{{ build_number }}
-  skip: true  # [tensorflow_version != "1.1.0"]
+  string: {{ cuda_tag }}_py{{ python_tag }}_{{ cudnn_tag }}_{{ build_number }}
+  # The wheel is for this toolkit and this Python alone.
+  skip: true  # [tensorflow_version != "1.1.0" or cuda_version != "8.0" or py != 36]
   script_env:
+    - WHEEL_NAME=tensorflow-gpu
+    - WHEEL_VERSION=1.1.0
     - WHEEL_SHA256=0d95436c98ef29aedf71ef731fe01809f2dfed3080a3bcb7ecc704fed1c78b6c
     - MACGPU_INSTALL_NAME_TOOL
     - MACGPU_PIP_ENVIRONMENT
+    - MACGPU_SOURCES
   # build.sh sets the rpaths. conda-build would add one to every file, and some have no room for it.
   binary_relocation: false
   detect_binary_files_with_prefix: false
@@ -41,18 +46,21 @@ requirements:
     - six >=1.10.0
     - werkzeug >=0.11.10
     - wheel >=0.26
-  # These packages install the same files. TensorBoard is still a part of TensorFlow 1.1.
+  # These packages install the same files. Of `tensorflow`, only our empty alias is let in, for add-ons.
+  # TensorBoard is still a part of TensorFlow 1.1.
   run_constrained:
     - tensorboard <0a0
-    - tensorflow <0a0
+    - tensorflow {{ tensorflow_version }} macgpu_*
     - tensorflow-base <0a0
     - tensorflow-gpu <0a0
+    # Later releases install, but are written for a later TensorFlow, and from 2.4 fail to import.
+    - keras <2.3
 
 test:
   files:
-    - framework_checks.py
+    - shared/framework_checks.py
   commands:
-    - python framework_checks.py tensorflow --version {{ tensorflow_version }} --cuda {{ cuda_version }} --cudnn {{ cudnn_version }}
+    - python shared/framework_checks.py tensorflow --version {{ tensorflow_version }} --cuda {{ cuda_version }} --cudnn {{ cudnn_version }}
     - tensorboard --help
 
 about:

@@ -3,5 +3,5 @@
 set -euo pipefail
 
 # conda-build's own Python starts on any machine, so off a Mac the preflight can still say what it needs.
-"$SYS_PYTHON" -B "$RECIPE_DIR/build_tensorflow.py" --cuda "$cuda_version" --cudnn "$cudnn_version" \
-  --architectures "$cuda_architectures" --xcode "$xcode_min" "$xcode_max"
+PYTHONPATH="$RECIPE_DIR/shared" "$SYS_PYTHON" -B "$RECIPE_DIR/build_tensorflow.py" --cuda "$cuda_version" \
+  --cudnn "$cudnn_version" --architectures "$cuda_architectures" --xcode "$xcode_min" "$xcode_max"

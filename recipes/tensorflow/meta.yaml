@@ -1,34 +1,55 @@
-{% set build_number = 0 %}
+{% set build_number = 1 %}
 {% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
 {% set python_tag = "py" ~ (python | string).split(".")[:2] | join %}
+{% set cudnn_tag = "cudnn" ~ cudnn_version | replace(".", "") %}
 
 package:
   name: tensorflow-gpu-mac
   version: "{{ tensorflow_version }}"
 
+{% set tensorflow_sha256 = "3c87b81e37d4ed7f3da6200474fa5e656ffd20d8811068572f43610cae97ca92" %}
+{% set bazel_sha256 = "6f07346c72d9eaea0561386a1dc49ae0b8a60f39b180cbbab930e705f3d7a3c4" %}
+{% set tensorflow_site = "https://github.com/tensorflow/tensorflow/archive" %}
+{% set bazel_site = "https://releases.bazel.build/0.18.0/release" %}
+# This names a folder that `macgpu sources --to` has filled.
+{% if environ.get("MACGPU_SOURCES") %}
+{% set tensorflow_site = "file://" ~ environ["MACGPU_SOURCES"] ~ "/files/" ~ tensorflow_sha256 %}
+{% set bazel_site = "file://" ~ environ["MACGPU_SOURCES"] ~ "/files/" ~ bazel_sha256 %}
+{% endif %}
+
 source:
-  - url: https://github.com/tensorflow/tensorflow/archive/v{{ tensorflow_version }}.tar.gz
-    sha256: 3c87b81e37d4ed7f3da6200474fa5e656ffd20d8811068572f43610cae97ca92
+  - url: "{{ tensorflow_site }}/v{{ tensorflow_version }}.tar.gz"
+    sha256: {{ tensorflow_sha256 }}
     folder: tensorflow
   # Bazel 0.19 ignores the file in which this TensorFlow defines --config=cuda.
-  - url: https://releases.bazel.build/0.18.0/release/bazel-0.18.0-installer-darwin-x86_64.sh
-    sha256: 6f07346c72d9eaea0561386a1dc49ae0b8a60f39b180cbbab930e705f3d7a3c4
+  - url: "{{ bazel_site }}/bazel-0.18.0-installer-darwin-x86_64.sh"
+    sha256: {{ bazel_sha256 }}
     folder: bazel-installer
 
 build:
   number: {{ build_number }}
-  string: {{ cuda_tag }}_{{ python_tag }}_{{ build_number }}
+  string: {{ cuda_tag }}_{{ python_tag }}_{{ cudnn_tag }}_{{ build_number }}
   skip: true  # [tensorflow_version != "1.12.0" or not osx]
+{% if cuda_version != preferred_cuda %}
+  # Where the user names no toolkit, solvers then take the preferred toolkit's build.
+  track_features:
+    - macgpu_other_toolkit
+{% endif %}
   script_env:
     - DEVELOPER_DIR
     - MACGPU_BAZEL_CACHE
     - MACGPU_BAZEL_DISTDIR
+    - MACGPU_FRESH
     - MACGPU_JOBS
+    - MACGPU_SOURCES
+    - MACGPU_WORK
   # The build script sets every rpath, in the order in which the loader must try them.
   binary_relocation: false
   detect_binary_files_with_prefix: false
-  missing_dso_whitelist:
-    - "*/libcu*.dylib"
+  # conda-build's link check can crash on a broken link among High Sierra's own libraries, after the compile.
+  # `macgpu audit` checks the links.
+  overlinking_ignore_patterns:
+    - "*"
 
 requirements:
   # No compiler package: nvcc accepts only Apple's clang.
@@ -67,17 +88,19 @@ requirements:
     - tensorboard >=1.12.0,<1.13.0
     - termcolor >=1.1.0
     - wheel >=0.26
-  # These packages install the same files.
+  # These packages install the same files. Of `tensorflow`, only our empty alias is let in, for add-ons.
   run_constrained:
-    - tensorflow <0a0
+    - tensorflow {{ tensorflow_version }} macgpu_*
     - tensorflow-base <0a0
     - tensorflow-gpu <0a0
+    # Later releases install, but are written for a later TensorFlow, and from 2.4 fail to import.
+    - keras <2.3
 
 test:
   files:
-    - framework_checks.py
+    - shared/framework_checks.py
   commands:
-    - python framework_checks.py tensorflow --version {{ tensorflow_version }} --cuda {{ cuda_version }} --cudnn {{ cudnn_version }}
+    - python shared/framework_checks.py tensorflow --version {{ tensorflow_version }} --cuda {{ cuda_version }} --cudnn {{ cudnn_version }}
 
 about:
   home: https://www.tensorflow.org
@@ -91,4 +114,5 @@ extra:
   recipe-maintainers:
     - macgpu
   macgpu-needs-mac: true
+  macgpu-bazel-workspace: tensorflow
   macgpu-cuda-architectures: "{{ cuda_architectures }}"

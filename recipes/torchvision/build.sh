@@ -2,9 +2,9 @@
 set -euo pipefail
 
 # conda-build's own Python runs the helpers: solving for another would take longer than the build.
-helper() { "$SYS_PYTHON" -B "$RECIPE_DIR/$1" "${@:2}"; }
+helper() { "$SYS_PYTHON" -B "$RECIPE_DIR/shared/$1" "${@:2}"; }
 
-helper wheel_fetch.py "torchvision==$WHEEL_VERSION" --sha256 "$WHEEL_SHA256" --python "$PY_VER" --dest .
+helper wheel_fetch.py "$WHEEL_NAME==$WHEEL_VERSION" --sha256 "$WHEEL_SHA256" --python "$PY_VER" --dest .
 helper wheel_install.py ./*.whl --prefix "$PREFIX" --python "$PY_VER"
 site="$PREFIX/lib/python$PY_VER/site-packages"
 cp "$site/torchvision-$WHEEL_VERSION.dist-info/LICENSE.txt" .

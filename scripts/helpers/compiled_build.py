@@ -1,7 +1,8 @@
-"""What both compiled recipes start from: the stack, conda-build's folders, and a clean environment."""
+"""What the compiled recipes start from: the stack, conda-build's folders, and a clean environment."""
 
 import argparse
 import os
+import re
 import subprocess
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
@@ -30,6 +31,7 @@ class Build(NamedTuple):
     source: str
     recipe: str
     jobs: int
+    cuda_min: Optional[str] = None
 
 
 def from_conda_build(name: str) -> str:
@@ -53,13 +55,14 @@ def read_build() -> Build:
     parser = argparse.ArgumentParser()
     parser.add_argument("--cuda", required=True, metavar="VERSION")
     parser.add_argument("--cudnn", required=True, metavar="VERSION", help="7.5 takes 7.5.0 and 7.5.1")
-    parser.add_argument("--architectures", required=True, type=str.split, help='such as "3.0 6.1"')
+    parser.add_argument("--architectures", required=True, help='such as "3.0 6.1"')
+    parser.add_argument("--cuda-min", default="none", metavar="VERSION", help="the toolkit's oldest update")
     parser.add_argument("--xcode", required=True, nargs=2, metavar=("OLDEST", "NEWEST"))
     arguments = parser.parse_args()
     return Build(
         cuda=arguments.cuda,
         cudnn=arguments.cudnn,
-        architectures=arguments.architectures,
+        architectures=re.sub("[,;]", " ", arguments.architectures).split(),
         xcode_min=arguments.xcode[0],
         xcode_max=arguments.xcode[1],
         version=from_conda_build("PKG_VERSION"),
@@ -69,6 +72,7 @@ def read_build() -> Build:
         source=os.path.realpath(from_conda_build("SRC_DIR")),
         recipe=from_conda_build("RECIPE_DIR"),
         jobs=_jobs(),
+        cuda_min=None if arguments.cuda_min.lower() == "none" else arguments.cuda_min,
     )
 
 
@@ -99,7 +103,10 @@ def warn(message: str) -> None:
 
 def call(command: Sequence[str], folder: str, environment: Dict[str, str], what: str, fix: str) -> None:
     """Run a command with its output in the log and nothing to read, so that no prompt can hang it."""
-    process = subprocess.Popen(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL)
+    # It inherits the lock on a kept compile, so that no second compile starts beside one that outlives us.
+    process = subprocess.Popen(
+        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, close_fds=False
+    )
     try:
         status = process.wait()
     except KeyboardInterrupt:

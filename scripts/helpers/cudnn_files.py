@@ -15,6 +15,9 @@ from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Tu
 
 from load_commands import read_image
 from recipe_error import RecipeError
+from versions import has_prefix
+
+is_in_series = has_prefix
 
 GET_ARCHIVE = 'Download "cuDNN Library for OSX" (cudnn-*-osx-x64-*.tgz) from NVIDIA\'s cuDNN archive.'
 _GIVE_ANOTHER = "Give NVIDIA's .tgz or .tar, or the folder that holds cuDNN's include and lib."
@@ -42,11 +45,6 @@ class Cudnn(NamedTuple):
 
 def dotted(version: Iterable[int]) -> str:
     return ".".join(map(str, version))
-
-
-def is_in_series(version: str, series: str) -> bool:
-    """7.5.1 is in the series 7.5, and 7.50 is not."""
-    return (version + ".").startswith(series + ".")
 
 
 def sha256_of(*paths: str) -> str:

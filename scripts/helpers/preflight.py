@@ -3,20 +3,19 @@
 Every check runs, so that one attempt names everything that is wrong.
 """
 
+import glob
 import os
 import re
 import sys
 import tempfile
-from typing import List, NamedTuple, Optional, Sequence, Tuple
+from typing import List, NamedTuple, Optional, Sequence
 
 import cuda_toolkit
 from compiled_build import DRIVER_FRAMEWORKS, Build, Output, capture, clean_environment, step, warn
-from cudnn_files import Cudnn, dotted, find_cudnn, is_in_series
+from cuda_toolkit import ADVISED_FREE_GIB, LEAST_FREE_GIB
+from cudnn_files import Cudnn, dotted, find_cudnn
 from recipe_error import RecipeError
-
-# Estimates, as neither build has been measured. Only a hopeless amount stops the build.
-LEAST_FREE_GIB = 5
-ADVISED_FREE_GIB = 20
+from versions import SAME_CUDNN, cudnn_fit, has_prefix, version_key
 
 _KERNEL = """#include <memory>
 __global__ void twice(float *values) { values[threadIdx.x] *= 2; }
@@ -41,11 +40,6 @@ class Machine(NamedTuple):
     sdk: Optional[str]  # the one that the compiler picks; none if it reads /usr/include
 
 
-def _numbers(version: str) -> Tuple[int, ...]:
-    """9.4 and 9.4.0 compare equal."""
-    return tuple(([int(part) for part in re.findall(r"\d+", version)] + [0, 0])[:3])
-
-
 def _last_line(output: Output) -> str:
     return output.text.splitlines()[-1] if output.text else "no output"
 
@@ -58,7 +52,8 @@ class Preflight:
         self.problems: List[RecipeError] = []
         self.toolkit = cuda_toolkit.toolkit_root(build.cuda)
         self.select_xcode = (
-            f"Install Xcode {build.xcode_max}, then select it: sudo xcode-select --switch /path/to/Xcode.app"
+            f"Put Xcode {build.xcode_max} in /Applications, under a name like Xcode-{build.xcode_max}.app, "
+            "and open it once. If DEVELOPER_DIR is set, unset it."
         )
 
     def ask(self, *command: str) -> Output:
@@ -78,11 +73,37 @@ class Preflight:
 
     def check_macos(self) -> None:
         version = self.ask("sw_vers", "-productVersion").text
-        if _numbers(version)[:2] != (10, 13):
+        if not has_prefix(version, "10.13"):
             self.fail(
                 f"This Mac runs macOS {version}, but the package is for macOS 10.13.",
                 "Build on High Sierra, the last macOS for which NVIDIA made a driver.",
             )
+
+    def _xcode_version(self, **variables: str) -> Optional[str]:
+        """None for the Command Line Tools alone, which do not say which Xcode they are from."""
+        said = capture(["xcodebuild", "-version"], self.scratch, {**clean_environment(), **variables}).text
+        found = re.search(r"^Xcode ([\d.]+)", said, re.MULTILINE)
+        return found.group(1) if found else None
+
+    def choose_xcode(self) -> None:
+        """Unless DEVELOPER_DIR names one, take an Xcode that suits this stack, if the selected does not."""
+        if os.environ.get("DEVELOPER_DIR"):
+            return
+        oldest, newest = version_key(self.build.xcode_min), version_key(self.build.xcode_max)
+        selected = None
+        if self.ask("xcode-select", "--print-path").ok:
+            selected = self._xcode_version()
+            if oldest <= version_key(selected) <= newest if selected else self._compile_kernel().ok:
+                return
+        usable = {}
+        for folder in sorted(glob.glob("/Applications/*Xcode*.app/Contents/Developer")):
+            version = self._xcode_version(DEVELOPER_DIR=folder)
+            if version and version_key(version) <= newest:
+                usable[version] = folder
+        best = max(usable, key=version_key, default=None)
+        if best and best != selected:
+            print(f"Using Xcode {best}, in {usable[best]}, which suits CUDA {self.build.cuda}.", flush=True)
+            os.environ["DEVELOPER_DIR"] = usable[best]
 
     def check_compiler(self) -> Optional[str]:
         """Return the number of Apple's compiler, if it starts."""
@@ -104,19 +125,17 @@ class Preflight:
 
     def _check_xcode(self) -> None:
         build = self.build
-        found = re.search(r"^Xcode ([\d.]+)", self.ask("xcodebuild", "-version").text, re.MULTILINE)
+        found = self._xcode_version()
         if not found:
-            return  # The Command Line Tools alone do not say which Xcode they are from. nvcc judges them.
-        if _numbers(found.group(1)) > _numbers(build.xcode_max):
+            return  # nvcc judges the Command Line Tools.
+        if version_key(found) > version_key(build.xcode_max):
             self.fail(
-                f"Xcode {found.group(1)} is selected, "
-                f"but the newest that CUDA {build.cuda} accepts is {build.xcode_max}.",
+                f"Xcode {found} is selected, but the newest that CUDA {build.cuda} accepts "
+                f"is {build.xcode_max}.",
                 self.select_xcode,
             )
-        elif _numbers(found.group(1)) < _numbers(build.xcode_min):
-            warn(
-                f"This build is reported to work from Xcode {build.xcode_min}, and this is {found.group(1)}."
-            )
+        elif version_key(found) < version_key(build.xcode_min):
+            warn(f"This build is reported to work from Xcode {build.xcode_min}, and this is {found}.")
 
     def find_sdk(self) -> Optional[str]:
         command = self.ask(self.needs.host_compiler, "-###", "-E", "-x", "c", os.devnull).text
@@ -140,16 +159,25 @@ class Preflight:
         release = re.search(rf"\bV({re.escape(cuda)}\.\d+)", nvcc.text)
         if not release:
             self.fail(f"{self.toolkit}/bin/nvcc is not that of CUDA {cuda}: {_last_line(nvcc)}", install)
+        elif version_key(release.group(1)) < version_key(self.build.cuda_min or cuda):
+            self.fail(
+                f"The toolkit in {self.toolkit} is {release.group(1)}, but {self.needs.name} "
+                f"{self.build.version} needs {self.build.cuda_min}.",
+                f"Install the last update of CUDA {cuda} over it, from NVIDIA's archive.",
+            )
         return release.group(1) if release else None
 
-    def check_nvcc(self) -> None:
+    def _compile_kernel(self) -> Output:
         """Compile a kernel as the build will: with the same compiler and flags, for every architecture."""
         with open(os.path.join(self.scratch, "kernel.cu"), "w") as file:
             file.write(_KERNEL)
         command = [self.toolkit + "/bin/nvcc", "-std=c++11", "-ccbin", self.needs.host_compiler]
         for number in (architecture.replace(".", "") for architecture in self.build.architectures):
             command += ["-gencode", f"arch=compute_{number},code=sm_{number}"]
-        result = self.ask(*command, *self.needs.nvcc_flags, "-c", "kernel.cu", "-o", "kernel.o")
+        return self.ask(*command, *self.needs.nvcc_flags, "-c", "kernel.cu", "-o", "kernel.o")
+
+    def check_nvcc(self) -> None:
+        result = self._compile_kernel()
         if not result.ok:
             print(result.text, flush=True)
             fix = f"Install the CUDA {self.build.cuda} toolkit again, and run: xcode-select --install"
@@ -189,7 +217,7 @@ class Preflight:
         except RecipeError as error:
             self.fail(error.message, fix)
             return None
-        if not is_in_series(dotted(cudnn.version), series):
+        if cudnn_fit(dotted(cudnn.version), series) != SAME_CUDNN:
             self.fail(f"{root} holds cuDNN {dotted(cudnn.version)}, but this build needs {series}.", fix)
         return cudnn
 
@@ -198,10 +226,13 @@ class Preflight:
             if re.search(r"\s", path):
                 self.fail(
                     f"{self.needs.name}'s own build scripts cannot work in a path with a space: {path}",
-                    "Choose another folder. conda-build takes one with --croot.",
+                    "Choose another folder. conda-build takes one with --croot, "
+                    "and the compile with MACGPU_WORK.",
                 )
                 break
-        for path in self.needs.folders:
+        for path in {
+            os.stat(path).st_dev: path for path in self.needs.folders
+        }.values():  # Once for each disk.
             self._check_free_space(path)
 
     def _check_free_space(self, path: str) -> None:
@@ -224,6 +255,7 @@ def preflight(build: Build, needs: Needs) -> Machine:
         checks = Preflight(build, needs, scratch)
         checks.require_a_mac()
         checks.check_macos()
+        checks.choose_xcode()
         compiler = checks.check_compiler()
         sdk = checks.find_sdk() if compiler else None
         toolkit = checks.check_toolkit()

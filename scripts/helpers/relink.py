@@ -56,7 +56,15 @@ def _unique(items: Iterable[str]) -> List[str]:
 class Planner:
     """Decides the links and rpaths of the files of one package, installed under `prefix`."""
 
-    def __init__(self, prefix: str, paths: Sequence[str], cuda: str, opens_cuda: Sequence[str]) -> None:
+    def __init__(
+        self,
+        prefix: str,
+        paths: Sequence[str],
+        cuda: str,
+        opens_cuda: Sequence[str],
+        renames: Optional[Dict[str, str]] = None,
+    ) -> None:
+        self.renames = renames or {}
         self.prefix = prefix
         self.lib = os.path.join(prefix, "lib")
         self.cuda = cuda
@@ -67,6 +75,7 @@ class Planner:
 
     def plan(self, path: str, image: Image) -> Plan:
         needs = [self._link(path, name) for name in image.needs]
+        needs = [self.renames.get(name, name) for name in needs]
         own_name = image.install_name
         if own_name and own_name.startswith("/"):
             own_name = _RPATH + os.path.basename(own_name)
@@ -208,11 +217,19 @@ def apply(plan: Plan) -> None:
 
 
 def relink(
-    prefix: str, roots: Sequence[str], cuda: str, opens_cuda: Sequence[str] = (), dry_run: bool = False
+    prefix: str,
+    roots: Sequence[str],
+    cuda: str,
+    opens_cuda: Sequence[str] = (),
+    dry_run: bool = False,
+    renames: Optional[Dict[str, str]] = None,
 ) -> None:
-    """Relink the Mach-O files under `roots`, which are inside the environment `prefix`."""
+    """Relink the Mach-O files under `roots`, which are inside the environment `prefix`.
+
+    `renames` maps a library's install name to another, by which the files are to ask for it.
+    """
     paths = _unique(path for root in roots for path in find_machos(os.path.realpath(root)))
-    planner = Planner(os.path.realpath(prefix), paths, cuda, opens_cuda)
+    planner = Planner(os.path.realpath(prefix), paths, cuda, opens_cuda, renames)
     images = [(path, read_image(path)) for path in paths]
     plans = [planner.plan(path, image) for path, image in images if image and image.loadable]
     changes = [plan for plan in plans if not plan.is_met_by(plan.before)]

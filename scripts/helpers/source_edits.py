@@ -12,15 +12,19 @@ Each section is one substitution:
 A comment may follow `file`, `count` and `needed`. In the other values, # and ; are text.
 
 They are not patches because a patch needs its exact context, which is known for few of these files.
+
+Run as a program, it prints JSON for `macgpu sources`: the edits, and with a tree, how often each matched.
 """
 
+import argparse
 import configparser
+import json
 import os
 import re
-from typing import Dict, List, NamedTuple
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from compiled_build import step, warn
-from recipe_error import RecipeError
+from recipe_error import RecipeError, run
 
 FILE_NAME = "source_edits.ini"
 _KEYS = {"file", "find", "replace", "count", "needed", "why"}
@@ -60,7 +64,7 @@ def _edit(section: configparser.SectionProxy, values: Dict[str, str]) -> Edit:
     re.sub(find, replace, "")
     return Edit(
         name=section.name,
-        file=section["file"],
+        file=os.path.normpath(section["file"]),
         find=find,
         replace=replace,
         expected=int(section["count"]),
@@ -90,31 +94,88 @@ def _read(path: str) -> str:
         return file.read()
 
 
-def apply_edits(edits: List[Edit], tree: str) -> None:
-    """Make every edit, or none if a needed one matches nothing."""
-    texts: Dict[str, str] = {}
-    unmatched = []
+def _write(path: str, text: str) -> None:
+    """By one rename, so that no interruption leaves half a file."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path + ".new", "w", encoding="latin-1", newline="") as file:
+        file.write(text)
+    if os.path.exists(path):
+        os.chmod(path + ".new", os.stat(path).st_mode)
+    os.rename(path + ".new", path)
+
+
+def _substitute(edits: List[Edit], texts: Dict[str, str]) -> Tuple[Dict[str, str], List[int]]:
+    """The edited texts, and how often each edit matched."""
+    texts, counts = dict(texts), []
     for edit in edits:
-        before = texts[edit.file] if edit.file in texts else _read(os.path.join(tree, edit.file))
-        after, count = re.subn(edit.find, edit.replace, before)
+        texts[edit.file], count = re.subn(edit.find, edit.replace, texts[edit.file])
+        counts.append(count)
+    return texts, counts
+
+
+def apply_edits(edits: List[Edit], tree: str, originals: Optional[str] = None) -> None:
+    """Make every edit, or none if a needed one matches nothing.
+
+    The folder `originals` keeps upstream's text of each file that was ever edited. With it, the tree can be
+    edited again, and a file is written only if its text changes, so that make compiles nothing else again.
+    """
+    upstream = {}
+    for parent, _, names in os.walk(originals) if originals else ():
+        paths = (os.path.join(parent, name) for name in names if not name.endswith(".new"))
+        upstream.update({os.path.relpath(path, originals): _read(path) for path in paths})
+    for edit in edits:
+        upstream.setdefault(edit.file, _read(os.path.join(tree, edit.file)))
+
+    texts, counts = _substitute(edits, upstream)
+    for edit, count in zip(edits, counts):
         if count:
-            texts[edit.file] = after
             surprise = "" if count == edit.expected else f", where {edit.expected} expected"
             print(f"{edit.file}: {count} changed{surprise}. {edit.why}", flush=True)
-        elif edit.needed:
-            unmatched.append(f"[{edit.name}] in {edit.file}")
-        else:
+        elif not edit.needed:
             warn(f"The optional edit [{edit.name}] matches nothing in {edit.file}.")
+    unmatched = [f"[{e.name}] in {e.file}" for e, count in zip(edits, counts) if e.needed and not count]
     if unmatched:
         raise RecipeError(
             f"A needed source edit matches nothing: {'; '.join(unmatched)}",
             f"Compare the file in {tree} with `find` in the recipe's {FILE_NAME}, and correct the latter.",
         )
     for name, text in texts.items():
-        with open(os.path.join(tree, name), "w", encoding="latin-1", newline="") as file:
-            file.write(text)
+        if text != _read(os.path.join(tree, name)):
+            if originals:
+                _write(os.path.join(originals, name), upstream[name])
+            _write(os.path.join(tree, name), text)
+
+
+def recipe_edits(recipe: str, **values: str) -> List[Edit]:
+    return read_edits(os.path.join(recipe, FILE_NAME), values)
+
+
+def effects(edits: List[Edit]) -> List[List[str]]:
+    """What the compiler sees of the edits."""
+    return [[edit.file, edit.find, edit.replace] for edit in edits]
 
 
 def edit_source(recipe: str, tree: str, **values: str) -> None:
     step("Editing the source")
-    apply_edits(read_edits(os.path.join(recipe, FILE_NAME), values), tree)
+    apply_edits(recipe_edits(recipe, **values), tree)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipe")
+    parser.add_argument("tree", nargs="?", help="the edits that match are made there")
+    arguments = parser.parse_args()
+    edits = recipe_edits(arguments.recipe)
+    documents = [edit._asdict() for edit in edits]
+    if arguments.tree:
+        paths = {edit.file: os.path.join(arguments.tree, edit.file) for edit in edits}
+        texts, counts = _substitute(edits, {name: _read(path) for name, path in paths.items()})
+        for edit, document, count in zip(edits, documents, counts):
+            document["matches"] = count
+            if count:
+                _write(paths[edit.file], texts[edit.file])
+    print(json.dumps(documents))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -11,6 +11,7 @@ import importlib.util
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -52,7 +53,18 @@ def _pip_environment() -> Dict[str, str]:
 
 
 def fetch_wheel(requirement: str, sha256: str, python: str, folder: str) -> None:
-    """Download `name==version` for Python `python` into `folder`."""
+    """Download `name==version` for Python `python` into `folder`. With MACGPU_SOURCES, copy it from there."""
+    from folder_settings import KEEP_SOURCES, kept_file, kept_sources  # recipe_error has made it importable.
+
+    sources = kept_sources()
+    if sources:
+        kept = kept_file(sources, sha256)
+        if not kept:
+            raise RecipeError(
+                f"{sources} does not have {requirement} with the sha256 {sha256}.", KEEP_SOURCES
+            )
+        shutil.copy(kept, folder)
+        return
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as requirements:
         requirements.write(f"{requirement} --hash=sha256:{sha256}\n")
         requirements.flush()

@@ -1,6 +1,6 @@
 """Install a wheel into a conda prefix, with its entry points.
 
-pip cannot do this job: it will not install a Mac's wheel on Linux, nor for a Python that it is not run by.
+pip, run by another Python than the package's, would write the wrong shebangs and cache the wrong bytecode.
 """
 
 import argparse
@@ -84,6 +84,17 @@ class Installation:
                 if not os.path.exists(cache):
                     self._write(cache, b"", 0o644)
 
+    def rename(self, name: str) -> None:
+        """Make the distribution known to pip as `name`."""
+        old, self.dist_info = self.dist_info, f"{name.replace('-', '_')}-{self.dist_info.partition('-')[2]}"
+        before, after = (os.path.join(self.site_packages, folder, "") for folder in (old, self.dist_info))
+        os.rename(before, after)
+        self.written = [path.replace(before, after) for path in self.written]
+        with open(after + "METADATA", "rb") as file:
+            metadata = re.sub(rb"(?m)^Name: *\S+", b"Name: " + name.encode(), file.read(), count=1)
+        self.written.remove(after + "METADATA")
+        self._write(after + "METADATA", metadata, 0o644)
+
     def write_record(self) -> None:
         """List the files for pip. Hashes are optional, and relinking would make them false."""
         self._write(os.path.join(self.site_packages, self.dist_info, "INSTALLER"), b"conda\n", 0o644)
@@ -141,13 +152,20 @@ class Installation:
         return {name: value for section in sections for name, value in parser[section].items()}
 
 
-def install_wheel(path: str, prefix: str, python: str, exclude: Sequence[str] = ()) -> List[str]:
-    """Install for Python `python` (such as "3.6"), and return the paths of the files written."""
+def install_wheel(
+    path: str, prefix: str, python: str, exclude: Sequence[str] = (), name: str = ""
+) -> List[str]:
+    """Install for Python `python` (such as "3.6"), and return the paths of the files written.
+
+    `name` is the name by which pip is to know it, if not the wheel's own.
+    """
     try:
         with zipfile.ZipFile(path) as wheel:
             installation = Installation(wheel, os.path.abspath(prefix), python)
             installation.unpack(exclude)
             installation.write_entry_points(exclude)
+            if name:
+                installation.rename(name)
             # conda-build compiles the modules itself, if the prefix has a Python to do it with.
             if not os.path.exists(installation.interpreter):
                 installation.reserve_bytecode()
@@ -169,8 +187,11 @@ def main() -> None:
         metavar="GLOB",
         help="leave out files, by their path in site-packages or else in the prefix (bin/tensorboard)",
     )
+    parser.add_argument("--name", default="", help="the name by which pip is to know it")
     arguments = parser.parse_args()
-    written = install_wheel(arguments.wheel, arguments.prefix, arguments.python, arguments.exclude)
+    written = install_wheel(
+        arguments.wheel, arguments.prefix, arguments.python, arguments.exclude, arguments.name
+    )
     print(f"Installed {len(written)} files.")
 
 

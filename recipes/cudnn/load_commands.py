@@ -1,1 +1,0 @@
-../../scripts/helpers/load_commands.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/cudnn_files.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/framework_checks.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/preflight.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/pytorch_source.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/source_edits.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/toolkit_view.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/macgpu_error.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/recipe_error.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/relink.py

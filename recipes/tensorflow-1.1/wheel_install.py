@@ -1,1 +1,0 @@
-../../scripts/helpers/wheel_install.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/compiled_build.py

@@ -1,1 +1,0 @@
-../../scripts/helpers/cuda_toolkit.py

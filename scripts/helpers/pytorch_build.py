@@ -1,0 +1,179 @@
+"""What the PyTorch recipes share: most switches, a tree that make can take up again, and the install."""
+
+import glob
+import os
+import shutil
+from pathlib import Path
+from typing import Any, Dict, List
+
+import cuda_toolkit
+from compiled_build import (
+    DRIVER_FRAMEWORKS,
+    HEADER_PADDING,
+    Build,
+    call,
+    capture,
+    clean_environment,
+    from_conda_build,
+    only_wheel,
+    step,
+)
+from cuda_result import require_cuda
+from git_source import GitSource, fetch_tree, make_placeholders
+from kept_compile import KeptCompile, remove
+from load_commands import read_image
+from preflight import Machine
+from recipe_error import RecipeError
+from source_edits import Edit, apply_edits, recipe_edits
+from wheel_install import install_wheel
+
+# nvcc accepts only Apple's clang.
+CLANG = "/usr/bin/clang"
+# For setup.py's own extensions. Python's link line would give them conda's libc++, and CMake's libraries
+# have Apple's.
+BUNDLE_LINKER = [CLANG, "-bundle", "-undefined", "dynamic_lookup", DRIVER_FRAMEWORKS]
+# Compress the device code, as the official CUDA builds do.
+COMPRESS_GPU_CODE = ["-Xfatbin", "-compress-all"]
+TOOLKIT_FILES = ["lib/libnvrtc.dylib", "lib/libnvToolsExt.dylib"]
+
+_IMPORT_NUMPY = """
+try:
+    import numpy
+except ImportError as error:
+    raise SystemExit(error)
+"""
+
+
+def common_switches(build: Build, kept: KeptCompile) -> Dict[str, str]:
+    """PyTorch's build is steered by environment variables alone."""
+    return {
+        # The tree calls itself an alpha. A number above 1 would add .postN.
+        "PYTORCH_BUILD_VERSION": build.version,
+        "PYTORCH_BUILD_NUMBER": "1",
+        "CC": CLANG,
+        "CXX": CLANG + "++",
+        "CUDAHOSTCXX": CLANG,
+        "LDSHARED": " ".join(BUNDLE_LINKER),
+        # No rpath here: CMake adds CUDA's as it installs, and fails on a duplicate.
+        "LDFLAGS": HEADER_PADDING,
+        "CMAKE_PREFIX_PATH": kept.prefix,
+        "CUDA_HOME": kept.view,
+        "TORCH_CUDA_ARCH_LIST": ";".join(build.architectures),
+    }
+
+
+def read_edits(build: Build) -> List[Edit]:
+    capabilities = [tuple(map(int, architecture.split("."))) for architecture in build.architectures]
+    return recipe_edits(build.recipe, CAPABILITIES=repr(capabilities))
+
+
+def environment(
+    build: Build, machine: Machine, kept: KeptCompile, switches: Dict[str, str]
+) -> Dict[str, str]:
+    programs = [os.path.join(root, "bin") for root in (kept.prefix, kept.build_prefix, kept.view)]
+    # With -k, make goes on after an error, and one run lists every file that it can reach and that fails.
+    pace = {"MAX_JOBS": str(build.jobs), "MAKEFLAGS": "-k"}
+    return {**clean_environment(programs, machine.sdk), **switches, **pace}
+
+
+def prepare_tree(kept: KeptCompile, source: GitSource, edits: List[Edit], variables: Dict[str, str]) -> None:
+    """Make the tree, or bring that of the last attempt up to date."""
+    kept.lay_out()
+    _check_numpy(kept, variables)
+    if not kept.is_done("source"):
+        remove(kept.originals)
+        fetch_tree(source, kept.tree)
+        kept.mark_done("source")
+    make_placeholders(source, kept.tree)
+    step("Editing the source")
+    apply_edits(edits, kept.tree, kept.originals)
+    # distutils goes by dates alone, and does little: its part starts anew each time.
+    for pattern in ("dist", "build/lib.*", "build/temp.*", "build/bdist.*"):
+        _remove_all(kept, pattern)
+    _remove_cut_objects(os.path.join(kept.tree, "build"))
+
+
+def _check_numpy(kept: KeptCompile, variables: Dict[str, str]) -> None:
+    """When NumPy is there but does not load, setup.py goes on without it."""
+    result = capture([kept.python, "-B", "-c", _IMPORT_NUMPY], kept.folder, variables)
+    if not result.ok:
+        print(result.text, flush=True)
+        raise RecipeError(
+            "The build's Python cannot import NumPy, so PyTorch would lack from_numpy() and .numpy().",
+            "In the recipe's host requirements, pin the package that the lines above name to an older one.",
+        )
+
+
+def _remove_all(kept: KeptCompile, pattern: str) -> None:
+    for path in glob.glob(os.path.join(glob.escape(kept.tree), pattern), recursive=True):
+        remove(path)
+
+
+def _remove_cut_objects(folder: str) -> None:
+    """After kill -9 or a power cut, make would take a file that was half written for a finished one."""
+    for parent, _, names in os.walk(folder):
+        for path in (
+            os.path.join(parent, name) for name in names if name.endswith((".o", ".a", ".dylib", ".so"))
+        ):
+            try:
+                is_whole = os.path.islink(path) or bool(
+                    os.path.getsize(path) and (path.endswith(".a") or read_image(path))
+                )
+            except RecipeError:
+                is_whole = False
+            if not is_whole:
+                os.remove(path)
+
+
+def forget_configuration(kept: KeptCompile) -> None:
+    """CMake keeps its first answers. Configured anew, it compiles again only what gets other flags."""
+    kept.mark_undone("configure")
+    for pattern in ("build/CMakeCache.txt", "torch/lib/**/*.dylib"):
+        _remove_all(kept, pattern)
+
+
+def compile_wheel(build: Build, kept: KeptCompile, variables: Dict[str, str]) -> str:
+    step(f"Compiling PyTorch {build.version} with {build.jobs} jobs. This takes hours.")
+    fix = (
+        "Give this log to `macgpu explain`. If memory ran out, set MACGPU_JOBS lower. "
+        "The next attempt goes on from here."
+    )
+    call([kept.python, "setup.py", "bdist_wheel"], kept.tree, variables, "PyTorch's setup.py", fix)
+    return only_wheel(os.path.join(kept.tree, "dist"))
+
+
+def require_features(files: List[str], features: Dict[str, List[str]]) -> None:
+    """`features` is {name: [a header's path, the definition that it must hold]}.
+
+    The links alone do not tell: Caffe2's half of the library can link what ATen goes without.
+    """
+    for feature, (header, definition) in features.items():
+        texts = (Path(path).read_text("latin-1") for path in files if path.endswith(header))
+        if not any(f"#define {definition}" in text for text in texts):
+            raise RecipeError(
+                f"PyTorch was built without {feature}: {os.path.basename(header)} lacks {definition}.",
+                f"Look for the first mention of {feature} in the log above, and report it to macgpu.",
+            )
+
+
+def install(
+    build: Build, kept: KeptCompile, wheel: str, features: Dict[str, List[str]], settings: Any
+) -> List[str]:
+    """Install the wheel with its licence and link scripts, and keep it if it is sound. Return its files."""
+    step("Installing")
+    files = install_wheel(wheel, build.prefix, build.python_version)
+    require_cuda("PyTorch", files, build.cuda, kept.cudnn.version[0])
+    require_features(files, {"cuDNN": ["/ATen/cuda/CUDAConfig.h", "AT_CUDNN_ENABLED() 1"], **features})
+    kept.keep_wheel(wheel, settings)
+
+    # The CMake files for C++ users name their libraries by the paths that the compile saw.
+    places = {kept.view: cuda_toolkit.toolkit_root(build.cuda), kept.prefix: build.prefix}
+    for path in (Path(name) for name in files if name.endswith(".cmake")):
+        for seen, real in places.items():
+            path.write_bytes(path.read_bytes().replace(os.fsencode(seen), os.fsencode(real)))
+    for name in ("LICENSE", "NOTICE"):
+        shutil.copy(os.path.join(kept.tree, name), build.source)
+    for action, script in (("post-link", "link-nvrtc.sh"), ("pre-unlink", "unlink-nvrtc.sh")):
+        text = Path(__file__).with_name(script).read_text().replace("@CUDA_VERSION@", build.cuda)
+        Path(build.prefix, "bin", f".{from_conda_build('PKG_NAME')}-{action}.sh").write_text(text)
+    return files
