@@ -1,1 +1,1 @@
-"""From recipes to published packages: read the stacks, plan, run conda-build, publish."""
+"""Make packages from recipes. build.py holds one build from top to bottom: choose, plan, run, publish."""

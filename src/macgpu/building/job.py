@@ -1,11 +1,15 @@
 """What conda-build is given for a step, here or on a runner: a folder of files, and its arguments."""
 
+import json
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-from macgpu.building.source_text import clean_bytes
+from macgpu.building.fingerprint import INPUTS_FILE
+from macgpu.building.request import Request
 from macgpu.building.steps import Step
+from macgpu.building.yaml_files import clean_bytes
 from macgpu.formats.specs import spec_name
 
 # The quickest, since `repack` compresses the package again.
@@ -14,20 +18,46 @@ KEEP_AWAKE = ("caffeinate", "-i", "-s")
 # A user's CONDA_SUBDIR=osx-64, meant for installing, would make conda-build take this machine for a Mac.
 UNSET = ("CONDA_SUBDIR", "CONDA_BLD_PATH", "PYTHONHOME", "PYTHONPATH")
 SETTINGS = {"PYTHONUNBUFFERED": "1", "CONDA_REPORT_ERRORS": "false", "CONDA_NOTIFY_OUTDATED_CONDA": "false"}
-_NAMING = "build-string.yaml"
+_CLOBBER = "clobber.yaml"
 
 
 def build_environment(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environ.items() if name not in UNSET} | SETTINGS
 
 
+def request_environment(request: Request) -> dict[str, str]:
+    return {"MACGPU_FRESH": "1"} if request.fresh else {}
+
+
 def job_environment(folder: PurePath) -> dict[str, str]:
     return {"XDG_CONFIG_HOME": str(folder / "config")}
 
 
-def job_files(step: Step, channel: str) -> dict[str, bytes]:
+def source_links(step: Step) -> dict[str, Path]:
+    """{name in the step's folder: target}. A package records its sources' paths, so it is shown links."""
+    return {f"source-{number}": path for number, path in step.recipe.outside_sources.items()}
+
+
+def _clobbered(step: Step, folder: PurePath) -> dict[str, object]:
+    """What is laid over the recipe: a build string where it has none, and the links to its sources."""
+    sections: dict[str, object] = {}
+    if not step.recipe.value("build", "string"):
+        sections["build"] = {"string": step.recipe.build_string}
+    if outside := step.recipe.outside_sources:
+        sources = [
+            {**source, "path" if "path" in source else "git_url": str(folder / f"source-{number}")}
+            if number in outside
+            else source
+            for number, source in enumerate(step.recipe.sources)
+        ]
+        sections["source"] = sources if isinstance(step.recipe.meta["source"], list) else sources[0]
+    return sections
+
+
+def job_files(step: Step, folder: PurePath, channel: str) -> dict[str, bytes]:
     """The content of the step's folder. `channel` is the URL of our own packages."""
-    files = {f"recipe/{name}": content for name, content in step.files.items()}
+    files = {f"recipe/{name}": content for name, content in step.files.all.items()}
+    files[f"recipe/{INPUTS_FILE}"] = step.inputs.encode()
     # conda-build forgets --override-channels after its first solve, and would then use the channels of
     # ~/.condarc and record them in the package. conda reads this file first, and `#!final` ends the list.
     condarc = f"channels:  #!final\n  - {channel}\n"
@@ -36,14 +66,14 @@ def job_files(step: Step, channel: str) -> dict[str, bytes]:
     files["config/conda/.condarc"] = condarc.encode()
     for number, path in enumerate(step.stack.files):
         files[f"stack-{number}.yaml"] = clean_bytes(path.read_bytes())
-    if not step.recipe.value("build", "string"):
-        files[_NAMING] = f'build:\n  string: "{step.recipe.build_string}"\n'.encode()
+    if sections := _clobbered(step, folder):
+        files[_CLOBBER] = json.dumps(sections).encode()
     return files
 
 
 def executables(step: Step) -> list[str]:
     """Those of `job_files` that can be run."""
-    return [f"recipe/{name}" for name in step.files if (step.recipe.folder / name).stat().st_mode & 0o100]
+    return [f"recipe/{name}" for name in step.files.all if os.access(step.recipe.folder / name, os.X_OK)]
 
 
 def channel_arguments(channels: Iterable[str]) -> list[str]:
@@ -53,13 +83,13 @@ def channel_arguments(channels: Iterable[str]) -> list[str]:
 def build_arguments(
     step: Step, folder: PurePath, sources: PurePath, channels: Sequence[str], *, test: bool
 ) -> list[str]:
-    """The package goes to `folder`/out. Paths are the same at each try, so that Bazel's cache can hit."""
+    """The package goes to `folder`/out."""
     arguments = [str(folder / "recipe"), *channel_arguments(channels), "--no-anaconda-upload"]
     for number in range(len(step.stack.files)):
         # With -e, conda-build does not read a ~/conda_build_config.yaml, which no fingerprint covers.
         arguments += ["-m" if number else "-e", str(folder / f"stack-{number}.yaml")]
-    if not step.recipe.value("build", "string"):
-        arguments += ["--clobber-file", str(folder / _NAMING)]
+    if _clobbered(step, folder):
+        arguments += ["--clobber-file", str(folder / _CLOBBER)]
     arguments += ["--croot", str(folder / "build"), "--no-build-id", "--cache-dir", str(sources)]
     arguments += ["--output-folder", str(folder / "out"), "--zstd-compression-level", str(ZSTD_LEVEL)]
     arguments += [] if test else ["--no-test"]
@@ -75,6 +105,10 @@ def _pinned(step: Step, specs: Iterable[str]) -> list[str]:
 
 def _installed(step: Step) -> list[str]:
     return _pinned(step, step.recipe.items("requirements", "run"))
+
+
+def has_build_environments(step: Step) -> bool:
+    return any(step.recipe.items("requirements", key) for key in ("build", "host"))
 
 
 def environments(step: Step, unbuilt: Sequence[Step]) -> dict[str, list[str]]:

@@ -7,12 +7,15 @@ from pathlib import Path
 from macgpu.building.recipes import this_platform
 from macgpu.building.stacks import Stack
 from macgpu.tools.toolchain import system_program
-from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER, toolkit_root
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER, toolkit_root, toolkit_version
+from macgpu_doctor.core.versions import has_prefix, version_key
 
 
 @dataclass(frozen=True)
 class Machine:
-    """`macos` is empty off a Mac. `toolkits` are the CUDA versions installed on it."""
+    """`macos` is empty off a Mac. `toolkits` are its CUDA versions: "10.1.243", or "10.1" if that is all
+    that is known.
+    """
 
     macos: str = ""
     toolkits: frozenset[str] = frozenset()
@@ -25,9 +28,13 @@ class Machine:
     def platform(self) -> str:
         return "osx-64" if self.is_high_sierra else this_platform()
 
-    def runs(self, cuda: str) -> bool:
-        """Whether it can compile for this CUDA version, and run the recipes' tests."""
-        return self.is_high_sierra and cuda in self.toolkits
+    def runs(self, stack: Stack) -> bool:
+        """Whether it can compile for this stack, and run the recipes' tests."""
+        oldest = version_key(stack.get("cuda_min") or stack.cuda)
+        return self.is_high_sierra and any(
+            found == stack.cuda or (has_prefix(found, stack.cuda) and version_key(found) >= oldest)
+            for found in self.toolkits
+        )
 
 
 def has_own_cudnn(stack: Stack) -> bool:
@@ -40,6 +47,8 @@ def this_machine() -> Machine:
     if not (sw_vers := system_program("sw_vers")):
         return Machine()
     macos = subprocess.run([sw_vers, "-productVersion"], capture_output=True, text=True).stdout.strip()
-    compilers = Path(TOOLKITS_FOLDER).glob("CUDA-*/bin/nvcc")
-    toolkits = (nvcc.parents[1].name.removeprefix("CUDA-") for nvcc in compilers)
-    return Machine(macos, frozenset(toolkits))
+    roots = (nvcc.parents[1] for nvcc in Path(TOOLKITS_FOLDER).glob("CUDA-*/bin/nvcc"))
+    texts = {root: [file.read_text("latin-1") for file in root.glob("version.txt")] for root in roots}
+    return Machine(
+        macos, frozenset(toolkit_version(root.name, "".join(text)) for root, text in texts.items())
+    )

@@ -1,17 +1,15 @@
-"""Decide what becomes of each step, from the channel and the machines at hand. Nothing is changed."""
+"""What is to become of each step, given the channel and the machines at hand, and then what became of it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from macgpu.building import cudnn_inputs, step_graph
+from macgpu.building.changes import has_other_shared_files, published_outcome
+from macgpu.building.choose import Choice, channel_has
+from macgpu.building.graph import with_dependencies
 from macgpu.building.machine import Machine
 from macgpu.building.request import Request
-from macgpu.building.stacks import choose_stacks, load_stacks
-from macgpu.building.steps import Outcome, Step
-from macgpu.channel import Channel, Entry
-from macgpu.errors import MacgpuError
-
-_AT_HAND = ("planned", "planned-on-mac", "built", "published")
+from macgpu.building.steps import Outcome, Progress, State, Step
+from macgpu.channel import Entry, open_channel
 
 
 @dataclass(frozen=True)
@@ -22,113 +20,107 @@ class Report:
     succeeded: bool
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The steps in order, and those among them that the user asked for by name."""
+class Plan:
+    """Making a plan changes nothing. `runner` is the Mac that compiles, if it is not this machine."""
 
-    steps: Sequence[Step]
-    named: frozenset[Step]
+    def __init__(
+        self,
+        choice: Choice,
+        request: Request,
+        published: Sequence[Entry],
+        here: Machine,
+        runner: Machine | None = None,
+    ) -> None:
+        self.choice, self.request, self.here = choice, request, here
+        self._published, self._runner = published, runner
+        self._entries = {entry.stem: entry for entry in published}
+        self.outcomes: dict[Step, Outcome] = {}
+        for step in choice.steps:
+            if entry := self._entries.get(step.stem):
+                self.outcomes[step] = published_outcome(step, entry, request)
+            else:
+                self.outcomes[step] = self.held_back(step) or self._place(step)
 
-    def report(self, plan: Mapping[Step, Outcome]) -> Report:
-        failed = any(outcome.state == "failed" for outcome in plan.values())
-        unmade = any(plan[step].state not in _AT_HAND for step in self.named)
-        return Report(list(plan.values()), not failed and not unmade)
+    def steps(self, state: State) -> list[Step]:
+        return [step for step, outcome in self.outcomes.items() if outcome.state == state]
 
+    def record(self, outcome: Outcome) -> None:
+        self.outcomes[outcome.step] = outcome
 
-def select(request: Request, platform: str, warn: Callable[[str], None]) -> Selection:
-    stacks = choose_stacks(load_stacks(request.project), request.cuda)
-    cudnn = cudnn_inputs.match_cudnn(request.project, request.cudnn, stacks, warn)
-    if request.accept_nvidia_license:
-        cudnn = {stack.cuda: cudnn.get(stack.cuda, cudnn_inputs.DOWNLOAD) for stack in stacks}
-    steps = step_graph.project_steps(request.project, stacks, cudnn, platform)
-    if not request.recipes:
-        return Selection(steps, frozenset())
-    named = step_graph.named_steps(request.project, steps, request.recipes)
-    if cudnn:  # `build cudnn --cudnn X` means the stack that X is for.
-        named = [step for step in named if step.input_digest is not None]
-    fed = [step for step in steps if cudnn_inputs.PATH_VARIABLE in step.environ]
-    return Selection(step_graph.with_dependencies([*named, *fed], steps), frozenset(named))
+    def published_meanwhile(self, step: Step) -> Outcome | None:
+        """The outcome, if another build has published this step since the plan was made."""
+        entries = open_channel(self.request.channel).entries()
+        return next((published_outcome(step, e, self.request) for e in entries if e.stem == step.stem), None)
 
+    def held_back(self, step: Step) -> Outcome | None:
+        """Why the packages that `step` needs keep it from being built, if they do."""
+        needed = [
+            outcome
+            for other, outcome in self.outcomes.items()
+            if step.needs(other)
+            and not channel_has(other.recipe.package, step, self.request.project, self._published)
+        ]
+        available = {outcome.step.recipe.package for outcome in needed if outcome.is_available}
+        for outcome in needed:
+            # Another build of it will not do where the failed one was meant for every stack of this step.
+            was_meant = set(step.stacks) <= set(outcome.step.stacks)
+            has_failed = outcome.state in ("failed", "skipped") and not outcome.needs_bump
+            if has_failed and (was_meant or outcome.step.recipe.package not in available):
+                return Outcome(step, "skipped", f"it needs {outcome.step.stem}")
+        for outcome in sorted(needed, key=lambda outcome: outcome.state != "yanked"):
+            if outcome.step.recipe.package in available:
+                continue
+            if outcome.state == "yanked":
+                return Outcome(step, "waiting", f"for {outcome.step.stem}, which is yanked", outcome.fix)
+            fix = outcome.fix
+            if not (step.recipe.is_alias or step.recipe.is_noarch):  # Its own command makes both.
+                fix = fix.replace(self._command(outcome.step), self._command(step))
+            return Outcome(step, "waiting", f"for {outcome.step.recipe.package}", fix)
+        return None
 
-def _difference(step: Step, entry: Entry) -> str:
-    """What has changed since `entry` was built. A package made without macgpu is taken as it is."""
-    if entry.fingerprint is None:
-        return ""
-    recipe_digest, _, input_digest = entry.fingerprint.partition("+")
-    if recipe_digest != step.recipe_digest:
-        return "its recipe, a helper or its stack has changed"
-    digests = {input_digest, step.input_digest}
-    comparable = not digests & {None, cudnn_inputs.DOWNLOADED}
-    return "this copy of cuDNN is a different one" if comparable and len(digests) > 1 else ""
+    def announce(self, progress: Progress) -> None:
+        """Tell of the published packages whose recipes or shared files have changed."""
+        for outcome in self.outcomes.values():
+            if outcome.needs_bump:
+                progress.finished(outcome)
+        older = [
+            step for step in self.steps("published") if has_other_shared_files(step, self._entries[step.stem])
+        ]
+        if older:
+            progress.notice(
+                "The shared helpers, the licence or the doctor may have changed since these recipes were "
+                f"built: {', '.join(dict.fromkeys(step.recipe.name for step in older))}. Their packages stay "
+                "published. To build one with the change, bump its build number."
+            )
 
+    def report(self) -> Report:
+        unmade = any(not self.outcomes[step].is_available for step in self.choice.named)
+        return Report(list(self.outcomes.values()), not self.steps("failed") and not unmade)
 
-def published_outcomes(steps: Sequence[Step], channel: Channel) -> dict[Step, Outcome]:
-    """The steps that the channel has already. Stops if one would now come out differently."""
-    entries = {entry.stem: entry for entry in channel.entries()}
-    found = {step: entries[step.stem] for step in steps if step.stem in entries}
-    changes = {step: why for step, entry in found.items() if (why := _difference(step, entry))}
-    if changes:
-        recipes = dict.fromkeys(str(step.recipe.folder / "meta.yaml") for step in changes)
-        raise MacgpuError(
-            "\n".join(f"{step.stem} is published, but {why} since." for step, why in changes.items()),
-            f"Bump the build number in {', '.join(recipes)}: a published file name never gets other bytes.",
-        )
-    outcomes = {}
-    for step, entry in found.items():
-        outcomes[step] = Outcome(step, "published", file=channel.root / entry.path)
-        if entry.yanked:
-            fix = f"macgpu yank {entry.filename} --undo, or bump the build number"
-            outcomes[step] = replace(outcomes[step], state="yanked", reason=entry.yank_reason or "", fix=fix)
-    return outcomes
+    def _command(self, step: Step) -> str:
+        folder = step.recipe.folder
+        name = folder.name if folder.parent == self.request.project.recipes else str(folder)
+        return self.request.command_line(name, *step.stack.option)
 
+    def _place(self, step: Step) -> Outcome:
+        """Where the step can be built, or what it waits for."""
+        if step.lacks_cudnn:
+            archive = f"for NVIDIA's archive of cuDNN {step.stack.cudnn} (optional)"
+            return Outcome(step, "waiting", archive, f"{self._command(step)} --cudnn PATH")
+        if not step.recipe.needs_mac:
+            return Outcome(step, "planned-on-mac" if self._is_tested_on_the_runner(step) else "planned")
+        mac = self._runner or self.here
+        if mac.runs(step.stack):
+            return Outcome(step, "planned-on-mac" if self._runner else "planned")
+        on = "" if self.here.is_high_sierra and not self._runner else " --on USER@MAC"
+        toolkit = f"the CUDA {step.stack.get('cuda_min') or step.stack.cuda} toolkit on the Mac"
+        lacks = toolkit if mac.is_high_sierra else "a High Sierra Mac"
+        return Outcome(step, "waiting", f"for {lacks}", self._command(step) + on)
 
-def held_back(step: Step, outcomes: Mapping[Step, Outcome], request: Request) -> Outcome | None:
-    """Why the packages that `step` needs keep it from being built, if they do."""
-    needed = [outcome for other, outcome in outcomes.items() if step.needs(other)]
-    for outcome in needed:
-        if outcome.state in ("failed", "skipped"):
-            return Outcome(step, "skipped", f"it needs {outcome.step.stem}")
-    at_hand = {outcome.step.recipe.package for outcome in needed if outcome.state in _AT_HAND}
-    for outcome in sorted(needed, key=lambda outcome: outcome.state != "yanked"):
-        if outcome.step.recipe.package in at_hand:
-            continue
-        if outcome.state == "yanked":
-            return Outcome(step, "waiting", f"for {outcome.step.stem}, which is yanked", outcome.fix)
-        fix = outcome.fix.replace(_command(outcome.step, request), _command(step, request))
-        return Outcome(step, "waiting", f"for {outcome.step.recipe.package}", fix)
-    return None
-
-
-def _command(step: Step, request: Request) -> str:
-    return request.command_line(step.recipe.name, "--cuda", step.stack.cuda)
-
-
-def _place(step: Step, request: Request, here: Machine, runner: Machine | None) -> Outcome:
-    cuda = step.stack.cuda
-    if step.input_digest is None:
-        archive = f"for NVIDIA's archive of cuDNN {step.stack.cudnn} (optional)"
-        return Outcome(step, "waiting", archive, f"{_command(step, request)} --cudnn PATH")
-    if not step.recipe.needs_mac:
-        return Outcome(step, "planned")
-    if (runner or here).runs(cuda):
-        return Outcome(step, "planned-on-mac" if runner else "planned")
-    on = "" if here.is_high_sierra and not runner else " --on USER@MAC"
-    lacks = f"the CUDA {cuda} toolkit on the Mac" if (runner or here).is_high_sierra else "a High Sierra Mac"
-    return Outcome(step, "waiting", f"for {lacks}", _command(step, request) + on)
-
-
-def make_plan(
-    steps: Sequence[Step], request: Request, channel: Channel, here: Machine, runner: Machine | None = None
-) -> dict[Step, Outcome]:
-    """Each step as `planned`, `planned-on-mac`, `published`, `yanked` or `waiting`, in order."""
-    published = published_outcomes(steps, channel)
-    plan: dict[Step, Outcome] = {}
-    for step in steps:
-        outcome = published.get(step) or held_back(step, plan, request) or _place(step, request, here, runner)
-        # What imports compiled code is made and tested on the runner, even if that code is published by now.
-        if outcome.state == "planned" and runner:
-            compiled = [s for s in step_graph.with_dependencies([step], steps) if s.recipe.needs_mac]
-            if any(runner.runs(other.stack.cuda) for other in compiled):
-                outcome = replace(outcome, state="planned-on-mac")
-        plan[step] = outcome
-    return plan
+    def _is_tested_on_the_runner(self, step: Step) -> bool:
+        """What imports compiled code is made and tested there, even if that code is published by now."""
+        runner, recipe = self._runner, step.recipe
+        if not runner or recipe.is_alias or recipe.is_noarch or recipe.outside_sources:
+            return False
+        needed = with_dependencies([step], self.choice.steps)
+        return any(other.recipe.needs_mac and runner.runs(other.stack) for other in needed)

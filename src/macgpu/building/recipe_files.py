@@ -1,17 +1,38 @@
-"""The files that decide a package: what goes to conda-build, and the fingerprint taken of it."""
+"""The files of a recipe that go to conda-build: its own, and those that it shares with other recipes."""
 
-import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from macgpu.building.source_text import clean_bytes
-from macgpu.building.stacks import Stack
+from macgpu.building.stacks import doctor_stacks
+from macgpu.building.yaml_files import clean_bytes
+from macgpu.channel.layout import CATALOG
 from macgpu.errors import MacgpuError
+from macgpu.project import Project
+from macgpu_doctor.stacks import STACKS_FILE, encode_stacks
 
-_LITTER = re.compile(r"\.DS_Store|\._.*|__pycache__|\.\w+_cache|.*\.py[co]|.*~|\..*\.sw[a-p]|\.?#.*")
+HELPERS_LINK = "shared"
+_DOCTOR_LINK = "macgpu_doctor"
+_LITTER = re.compile(
+    r"\.DS_Store|\._.*|__pycache__|\.\w+_cache|.*\.py[co]|.*~|\..*\.sw[a-p]|\.?#.*|\.git|\.venv|.*\.egg-info"
+)
 # Patches and data must keep their line endings.
 _SCRIPTS = (".sh", ".py", ".yaml")
+_HELPER_CALL = re.compile(rb"(?:RECIPE_DIR\W+|- )%s/" % HELPERS_LINK.encode())
+
+
+@dataclass(frozen=True, eq=False)
+class RecipeFiles:
+    """Each mapping is {relative path: content}. `shared` has the helpers, the licence and the doctor."""
+
+    own: Mapping[str, bytes]
+    shared: Mapping[str, bytes]
+
+    @property
+    def all(self) -> dict[str, bytes]:
+        return {**self.shared, **self.own}
 
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -20,16 +41,16 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if _LITTER.fullmatch(path.name):
             continue
-        if path.is_dir():
-            yield from _walk(path, (*above, folder.resolve()))
-        elif path.is_file():
+        if path.is_file():
             yield path
-        else:
+        elif not path.is_dir():
             raise MacgpuError(f"{path} does not lead to a file.", "Point the link at a file, or remove it.")
+        elif not (path / CATALOG).exists():  # ./channel, when the build is run from the recipe's folder.
+            yield from _walk(path, (*above, folder.resolve()))
 
 
-def read_recipe_files(folder: Path) -> dict[str, bytes]:
-    """{relative path: content}, with links followed, scripts' line endings made LF, and litter left out."""
+def _read_folder(folder: Path) -> dict[str, bytes]:
+    """With links followed, scripts' line endings made LF, and litter left out."""
     return {
         path.relative_to(folder).as_posix(): (
             clean_bytes(path.read_bytes()) if path.suffix in _SCRIPTS else path.read_bytes()
@@ -38,23 +59,31 @@ def read_recipe_files(folder: Path) -> dict[str, bytes]:
     }
 
 
+def _is_helper_link(path: Path) -> bool:
+    return path.is_symlink() and Path(os.readlink(path)).parent.parts[-2:] == ("scripts", "helpers")
+
+
+def read_recipe_files(folder: Path, project: Project) -> RecipeFiles:
+    """A wheel holds no links, so what is shared is known by its path. The project adds what is missing."""
+    files = _read_folder(folder)
+    linked = {name for name in files if "/" not in name and _is_helper_link(folder / name)}
+    tops = {_DOCTOR_LINK, "LICENSE", *linked}
+    if f"{HELPERS_LINK}/recipe_error.py" in files:  # Otherwise a folder of that name is the recipe's own.
+        tops.add(HELPERS_LINK)
+    shared = {name: content for name, content in files.items() if name.partition("/")[0] in tops}
+    own = {name: content for name, content in files.items() if name not in shared}
+    if linked:  # Helpers that are linked one by one may import others.
+        shared = _read_folder(project.helpers) | shared
+    if not (folder / HELPERS_LINK).exists() and any(
+        _HELPER_CALL.search(own.get(name, b"")) for name in ("meta.yaml", "build.sh")
+    ):
+        shared |= {f"{HELPERS_LINK}/{name}": data for name, data in _read_folder(project.helpers).items()}
+    if (stacks := f"{_DOCTOR_LINK}/{STACKS_FILE}") in shared:
+        shared[stacks] = encode_stacks(doctor_stacks(project))
+    return RecipeFiles(own, shared)
+
+
 def write_files(files: Mapping[str, bytes], folder: Path) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-
-
-def fingerprint(files: Mapping[str, bytes], stack: Stack) -> str:
-    """A hash of the recipe's files, and of the stack's keys that those at its top mention.
-
-    It is stored in published packages: changing how it is taken would make every recipe ask for a bump.
-    """
-    files = {name: clean_bytes(content) for name, content in files.items()}
-    digest = hashlib.sha256()
-    for name, content in sorted(files.items()):
-        digest.update(b"%s\0%d\0%s" % (name.encode(errors="surrogateescape"), len(content), content))
-    scripts = [content for name, content in files.items() if "/" not in name]
-    for key, value in sorted(stack.values.items()):
-        if key == "target_platform" or any(key.encode() in content for content in scripts):
-            digest.update(f"{key}={value}\0".encode())
-    return digest.hexdigest()[:32]

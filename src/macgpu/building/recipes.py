@@ -15,11 +15,12 @@ from typing import Any
 
 import jinja2
 
-from macgpu.building.source_text import load_mapping, read_text, select_lines
 from macgpu.building.stacks import Stack
+from macgpu.building.yaml_files import load_mapping, read_text, select_lines
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import spec_name
 from macgpu.project import Project
+from macgpu_doctor.core.frameworks import BY_NAME, CUDNN_PACKAGE
 
 _NAME_PART = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+!-]*")
 # conda-build's own variables. Their values matter only inside a build.
@@ -83,10 +84,44 @@ class Recipe:
         return self.is_set("extra", "macgpu-needs-mac")
 
     @property
-    def requirements(self) -> set[str]:
-        """The names of all that building, running and testing it need."""
+    def is_alias(self) -> bool:
+        """Whether it is the empty package by which add-ons know one of our frameworks."""
+        return self.package in BY_NAME and BY_NAME[self.package].package in self.requirements
+
+    @property
+    def takes_cudnn(self) -> bool:
+        """Whether it makes a second package when it is given NVIDIA's archive."""
+        return self.package == CUDNN_PACKAGE
+
+    @property
+    def specs(self) -> list[str]:
+        """All that building, running and testing it need."""
         specs = [spec for key in ("build", "host", "run") for spec in self.items("requirements", key)]
-        return {spec_name(spec) for spec in specs + self.items("test", "requires")}
+        return specs + self.items("test", "requires")
+
+    @functools.cached_property
+    def requirements(self) -> set[str]:
+        return set(map(spec_name, self.specs))
+
+    @property
+    def sources(self) -> list[dict[str, Any]]:
+        section = self.meta.get("source")
+        return [
+            item for item in (section if isinstance(section, list) else [section]) if isinstance(item, dict)
+        ]
+
+    @property
+    def outside_sources(self) -> dict[int, Path]:
+        """The sources that are a folder of this machine beyond the recipe's, by their place in the list."""
+        named = {
+            number: source.get("path") or source.get("git_url") for number, source in enumerate(self.sources)
+        }
+        paths = {n: self.folder / os.path.expanduser(p) for n, p in named.items() if p and ":" not in p}
+        return {
+            number: path.resolve()
+            for number, path in paths.items()
+            if "path" not in self.sources[number] or not path.resolve().is_relative_to(self.folder.resolve())
+        }
 
 
 def recipe_folders(project: Project) -> list[Path]:
@@ -139,7 +174,7 @@ def render(folder: Path, stack: Stack, environ: Mapping[str, str], build_platfor
     except (jinja2.TemplateError, ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:
         where = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise MacgpuError(
-            f"{path}{where} cannot be rendered for CUDA {stack.cuda}: {error}.",
+            f"{path}{where} cannot be rendered for the stack {stack.name}: {error}.",
             "Mend the template. A name in {{ }} must be a key of the stack's files or be set in the recipe.",
         ) from None
     if recipe.is_set("build", "skip"):
@@ -151,6 +186,8 @@ def render(folder: Path, stack: Stack, environ: Mapping[str, str], build_platfor
 def _check_shape(recipe: Recipe, path: Path) -> None:
     if "outputs" in recipe.meta:
         raise MacgpuError(f"{path} has `outputs`.", "Give each package a recipe of its own.")
+    if not recipe.number.isdecimal():
+        raise MacgpuError(f"{path} has the build number {recipe.number}.", "Give it a whole number.")
     parts = {"package/name": recipe.package, "package/version": recipe.version}
     for key, value in (parts | {"build/string": recipe.build_string}).items():
         if not _NAME_PART.fullmatch(value):

@@ -12,9 +12,10 @@ Builder = Literal["conda-build", "boa"]
 
 @dataclass(frozen=True)
 class Request:
-    """Empty `recipes` or `cuda` means all. `command` is how the user starts a build, for advice.
+    """No `recipes` means all, and so does no `cuda` and no `stacks`.
 
-    `with_extras` also puts the doctor and the project's environment files in the channel.
+    `command` is how the user starts a build, for advice. `with_extras` also puts the doctor and the project's
+    environment files in the channel. `fresh` discards what earlier attempts have compiled.
     """
 
     project: Project
@@ -26,8 +27,13 @@ class Request:
     builder: Builder = "conda-build"
     command: str = "macgpu build"
     with_extras: bool = False
+    stacks: tuple[str, ...] = ()
+    fresh: bool = False
+
+    @property
+    def channel_option(self) -> tuple[str, ...]:
+        return () if self.channel == Path("channel") else ("--channel", str(self.channel))
 
     def command_line(self, *words: str) -> str:
         """A command that builds into the same channel."""
-        channel = () if self.channel == Path("channel") else ("--channel", str(self.channel))
-        return f"{self.command} {shlex.join((*words, *channel))}"
+        return f"{self.command} {shlex.join((*words, *self.channel_option))}"

@@ -6,7 +6,7 @@ from typing import Literal
 
 import click
 
-from macgpu.commands.options import channel_option, dry_run_option, json_option
+from macgpu.commands.options import channel_option, cuda_option, dry_run_option, json_option, stack_option
 from macgpu.commands.output import print_json, say
 from macgpu.findings import REPORT_VERSION
 
@@ -19,8 +19,9 @@ def _recipe_names(ctx: click.Context, param: click.Parameter, start: str) -> lis
 
 
 @click.command("build", short_help="Build the recipes, and publish the packages.")
-@click.argument("recipes", nargs=-1, metavar="[RECIPE]...", shell_complete=_recipe_names)
-@click.option("--cuda", multiple=True, metavar="VERSION", help="Only this stack. May be repeated.")
+@click.argument("recipes", nargs=-1, metavar="[RECIPE|PATH]...", shell_complete=_recipe_names)
+@cuda_option
+@stack_option
 @click.option(
     "--cudnn",
     multiple=True,
@@ -34,6 +35,7 @@ def _recipe_names(ctx: click.Context, param: click.Parameter, start: str) -> lis
     envvar="MACGPU_ACCEPT_NVIDIA_LICENSE",
     help="Accept NVIDIA's cuDNN licence, and download cuDNN from NVIDIA.",
 )
+@click.option("--fresh", is_flag=True, help="Compile from the start, and discard what was kept.")
 @click.option("--on", metavar="USER@MAC", help="Compile on this High Sierra Mac, over SSH.")
 @click.option("--cancel", is_flag=True, help="With --on: stop the build that the Mac is running.")
 @click.option(
@@ -45,8 +47,10 @@ def _recipe_names(ctx: click.Context, param: click.Parameter, start: str) -> lis
 def command(
     recipes: tuple[str, ...],
     cuda: tuple[str, ...],
+    stacks: tuple[str, ...],
     cudnn: tuple[Path, ...],
     accept_nvidia_license: bool,
+    fresh: bool,
     on: str | None,
     cancel: bool,
     builder: Literal["conda-build", "boa"],
@@ -56,14 +60,17 @@ def command(
 ) -> None:
     """Build each RECIPE (default: all) and what it needs, audit the packages, and publish them.
 
-    What is published already is skipped. What waits for a Mac or for cuDNN is listed with the command
-    that finishes it, and is a failure only if you named it.
+    A PATH is the folder of any conda-build recipe. What is published already is skipped, and a compile goes
+    on from the last attempt. What waits for a Mac or for cuDNN is listed with the command that finishes it,
+    and is a failure only if you named it.
 
     \b
     Examples:
       macgpu build --dry-run
       macgpu build cudnn --cudnn ~/Downloads/cudnn-10.0-osx-x64-v7.4.2.24.tgz
       macgpu build pytorch --cuda 10.0 --on me@mac.local
+      macgpu build --stack pytorch-1.7
+      macgpu build ~/src/my-library/recipe
       macgpu build --on me@mac.local --cancel
     """
     if cancel and (on is None or dry_run):
@@ -74,15 +81,24 @@ def command(
         _cancel(on, as_json)
         return
 
+    from macgpu.building.build import build
     from macgpu.building.request import Request
-    from macgpu.building.run import build
     from macgpu.commands.build_progress import build_progress, outcome_document, print_outcomes
     from macgpu.project import find_project
 
     started_as = os.environ.get("MACGPU_BUILD_COMMAND") or "macgpu build"
-    project = find_project()
     request = Request(
-        project, channel, recipes, cuda, cudnn, accept_nvidia_license, builder, started_as, with_extras=True
+        find_project(),
+        channel,
+        recipes,
+        cuda=cuda,
+        stacks=stacks,
+        cudnn=cudnn,
+        accept_nvidia_license=accept_nvidia_license,
+        builder=builder,
+        fresh=fresh,
+        command=started_as,
+        with_extras=True,
     )
     with build_progress() as progress:
         if on is None:

@@ -17,12 +17,23 @@ from macgpu_doctor.report import printable
 # A CI job that prints nothing for ten minutes may be ended as stuck.
 HEARTBEAT_SECONDS = 120
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# make's `[ 42%]`, and Bazel's or ninja's `[1,234 / 9,000]`.
+_SHARE = re.compile(r"\s*\[ *(?:(\d{1,3})%|([\d,]{1,9}) ?/ ?([\d,]{1,9}))\]")
 _WORDS = {"planned": "to build", "planned-on-mac": "to build on the Mac", "published": "up to date"}
 
 
 def duration(seconds: float) -> str:
     minutes, second = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def share_done(line: str) -> int | None:
+    """The percentage of its work that a line of make's or Bazel's says is done."""
+    if not (match := _SHARE.match(_COLOUR_CODE.sub("", line[:200]))):
+        return None
+    done, total = (int(text.replace(",", "") or 0) for text in (match[1] or match[2], match[3] or "100"))
+    # Before it has planned the build, Bazel counts only the few actions that it knows.
+    return done * 100 // total if done <= total >= 100 else None
 
 
 class BuildProgress:
@@ -32,6 +43,7 @@ class BuildProgress:
         self._live = ExitStack()
         self._title = self._line = ""
         self._start = self._last_heard = 0.0
+        self._share: int | None = None
         self._is_live = False
 
     def notice(self, text: str) -> None:
@@ -45,7 +57,7 @@ class BuildProgress:
     def started(self, step: Step, where: str, elapsed: float = 0.0) -> None:
         self.stop()
         self._title, self._line = f"Building {step.stem}" + (f" on {where}" if where else ""), ""
-        self._last_heard = time.monotonic()
+        self._share, self._last_heard = None, time.monotonic()
         self._start = self._last_heard - elapsed
         if sys.stderr.isatty():
             self._is_live = self._go_live()
@@ -54,9 +66,13 @@ class BuildProgress:
 
     def output(self, line: str) -> None:
         self._line = line.strip() or self._line
-        if self._title and not self._is_live and time.monotonic() - self._last_heard > HEARTBEAT_SECONDS:
+        before = self._share or 0
+        if (share := share_done(line)) is not None:
+            self._share = share
+        is_due = (share or 0) // 10 > before // 10 or time.monotonic() - self._last_heard > HEARTBEAT_SECONDS
+        if self._title and not self._is_live and is_due:
             self._last_heard = time.monotonic()
-            say(f"  {duration(self._last_heard - self._start)}  {self._last_line()}", err=True)
+            say(f"  {self._so_far()}  {self._last_line()}", err=True)
 
     def finished(self, outcome: Outcome) -> None:
         self.stop()
@@ -74,6 +90,11 @@ class BuildProgress:
         self._live.close()
         self._title, self._is_live = "", False
 
+    def _so_far(self) -> str:
+        return duration(time.monotonic() - self._start) + (
+            "" if self._share is None else f"  {self._share}% done"
+        )
+
     def _last_line(self) -> str:
         return printable(_COLOUR_CODE.sub("", self._line)[:200]).expandtabs()
 
@@ -87,7 +108,7 @@ class BuildProgress:
         spinner = Spinner("dots")
 
         def frame() -> Group:
-            spinner.update(text=Text(f"{self._title}  {duration(time.monotonic() - self._start)}"))
+            spinner.update(text=Text(f"{self._title}  {self._so_far()}"))
             return Group(spinner, Text(f"  {self._last_line()}", "dim", no_wrap=True, overflow="ellipsis"))
 
         if not console.is_dumb_terminal:
@@ -116,6 +137,7 @@ def outcome_document(outcome: Outcome) -> dict[str, Any]:
         "package": step.stem,
         "recipe": step.recipe.name,
         "cuda": None if step.recipe.is_noarch else step.stack.cuda,
+        "stacks": [stack.name for stack in step.stacks],
         "state": outcome.state,
         "reason": outcome.reason,
         "fix": outcome.fix,

@@ -37,8 +37,9 @@ def command(
 ) -> None:
     """Relink WHEEL, audit it, and publish it as pytorch-cuda-mac or tensorflow-gpu-mac.
 
-    The cudatoolkit-mac and the external cudnn-mac that it needs are built too, if the channel lacks them.
-    The wheel itself is never changed.
+    It also makes the alias for add-ons, an environment file, and the cudatoolkit-mac and external cudnn-mac
+    that the channel lacks. After a PyTorch, give the torchvision wheel that goes with it. The wheel itself
+    is never changed.
 
     \b
     Examples:
@@ -46,8 +47,8 @@ def command(
       macgpu import-wheel tensorflow-2.2.0-cp37-cp37m-macosx_10_13_x86_64.whl --cuda 10.1
     """
     from macgpu.commands.build_progress import build_progress, outcome_document, print_outcomes
+    from macgpu.importing.importer import import_wheel
     from macgpu.importing.package import Choices
-    from macgpu.importing.run import import_wheel
     from macgpu.project import find_project
 
     with build_progress() as progress:
@@ -64,17 +65,23 @@ def command(
                 "cudnn": package.stack.cudnn,
                 "gpus": package.wheel.gpus,
                 "depends": package.depends,
+                "environment": result.environment,
                 "notes": package.notes,
                 "steps": [outcome_document(outcome) for outcome in result.outcomes],
             }
         )
     else:
         versions = f"Python {package.python}, CUDA {package.stack.cuda} and cuDNN {package.stack.cudnn}"
-        say(f"{package.wheel.framework.title} {package.version} for {versions}: {package.wheel.gpus}")
+        say(
+            f"{package.wheel.framework.title} {package.version} for {versions}: "
+            f"{package.wheel.gpus or 'no GPU code of its own'}"
+        )
         say(f"From conda-forge: {'; '.join(package.third_party) or 'only Python'}")
         for note in package.notes:
             say(f"note: {note}")
         say()
         print_outcomes(result.outcomes)
+        if result.environment:
+            say(f"\nIts environment file is {channel / result.environment}")
     if not result.succeeded:
         raise click.exceptions.Exit(1)

@@ -16,3 +16,9 @@ channel_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+cuda_option = click.option(
+    "--cuda", multiple=True, metavar="VERSION", help="Only the stacks with this toolkit. May be repeated."
+)
+stack_option = click.option(
+    "--stack", "stacks", multiple=True, metavar="NAME", help="Only this stack. May be repeated."
+)

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from macgpu.building.stacks import Stack
 from macgpu.channel import Entry
 from macgpu.importing import versions
+from macgpu.importing.partner import Build, find_partner
 from macgpu.importing.requirements import third_party_needs
 from macgpu.importing.wheel import Wheel
+from macgpu_doctor.core.frameworks import ALIAS_BUILD, CUDNN_PACKAGE, TENSORFLOW, TOOLKIT_PACKAGE
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,9 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Package:
+class WheelPackage:
+    """`partner` is the PyTorch that a torchvision goes with."""
+
     wheel: Wheel
     python: str
     stack: Stack
@@ -30,6 +34,7 @@ class Package:
     constrains: list[str]
     excluded: list[str]
     notes: list[str]
+    partner: Build | None
 
     @property
     def name(self) -> str:
@@ -42,10 +47,17 @@ class Package:
     @property
     def siblings(self) -> dict[str, str]:
         """{recipe: spec} of the channel's own packages that it needs."""
+        if self.partner:
+            return {}
         return {
-            "cudatoolkit": f"cudatoolkit-mac {self.stack.cuda}.*",
-            "cudnn": f"cudnn-mac {self.stack.cudnn}.* {self._cuda_tag}_*",
+            "cudatoolkit": f"{TOOLKIT_PACKAGE} {self.stack.cuda}.*",
+            "cudnn": f"{CUDNN_PACKAGE} {self.stack.cudnn}.* {self._cuda_tag}_*",
         }
+
+    @property
+    def alias(self) -> str:
+        """The spec of the empty package by which add-ons know it."""
+        return f"{self.wheel.framework.name} {self.version} {ALIAS_BUILD}*"
 
     @property
     def depends(self) -> list[str]:
@@ -53,7 +65,14 @@ class Package:
         release = tuple(map(int, self.python.split(".")))
         if release >= (3, 6):
             python.append(f"python_abi {self.python}.* *_cp{self._digits}{'m' if release < (3, 8) else ''}")
-        return [*python, *self.siblings.values(), *self.third_party]
+        ours = list(self.siblings.values())
+        if self.partner:
+            pytorch = self.partner.entry
+            ours += [
+                f"{pytorch.name} {pytorch.version} {self._cuda_tag}_*",
+                f"{TOOLKIT_PACKAGE} {self.stack.cuda}.*",
+            ]
+        return [*python, *ours, *self.third_party]
 
     @property
     def build_prefix(self) -> str:
@@ -83,17 +102,26 @@ class Package:
         return self.python.replace(".", "")
 
 
-def design_package(wheel: Wheel, stacks: Sequence[Stack], choices: Choices) -> Package:
-    python = versions.python_version(wheel, choices.python)
-    cuda = versions.cuda_version(wheel, choices.cuda)
-    own = next((stack for stack in stacks if stack.cuda == cuda), None)
-    cudnn, cudnn_note = versions.cudnn_version(wheel, own.cudnn if own else None)
+def design_package(
+    wheel: Wheel, stacks: Sequence[Stack], choices: Choices, published: Sequence[Entry] = ()
+) -> WheelPackage:
+    framework, partner = wheel.framework, None
+    if framework.has_gpu_code:
+        python = versions.python_version(wheel, choices.python)
+        cuda = versions.cuda_version(wheel, choices.cuda)
+        cudnn, note = versions.cudnn_version(wheel, [stack.cudnn for stack in stacks if stack.cuda == cuda])
+    else:
+        partner = find_partner(wheel, published, choices.python, choices.cuda)
+        _, python, cuda, cudnn = partner
+        note = f"It goes with PyTorch {partner}."
+    chosen = {"cuda_version": cuda, "cudnn_version": cudnn, f"{framework.name}_version": wheel.version.public}
     # The other keys stay, so that a sibling comes out just as `macgpu build` would make it.
-    stack = Stack((), {**(own or stacks[0]).values, "cuda_version": cuda, "cudnn_version": cudnn})
+    nearest = max(stacks, key=lambda stack: (stack.cuda == cuda, stack.cuda == cuda and stack.cudnn == cudnn))
+    stack = Stack((), {**nearest.values, **chosen})
 
     needs = third_party_needs(wheel, python, choices.without)
-    conflicts, excluded = list(wheel.framework.conflicts), []
-    if wheel.framework.name == "tensorflow":
+    conflicts, excluded = list(framework.conflicts), []
+    if framework == TENSORFLOW:
         # Before 1.3 TensorBoard is a part of it. Later wheels still declare a script of that name.
         if wheel.version.release < (1, 3):
             conflicts.append("tensorboard")
@@ -101,7 +129,9 @@ def design_package(wheel: Wheel, stacks: Sequence[Stack], choices: Choices) -> P
             excluded.append("bin/tensorboard")
     constrains = [*(f"{name} <0a0" for name in conflicts if name not in needs.bounds), *needs.constraints]
 
-    notes = [cudnn_note, *needs.notes]
+    notes = [note, *needs.notes]
     if wheel.version.local:
         notes.append(f"The label +{wheel.version.local} is left out of the package's version.")
-    return Package(wheel, python, stack, needs.specs, constrains, excluded, list(filter(None, notes)))
+    return WheelPackage(
+        wheel, python, stack, needs.specs, constrains, excluded, list(filter(None, notes)), partner
+    )

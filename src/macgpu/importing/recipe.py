@@ -7,61 +7,64 @@ from pathlib import Path
 import yaml
 
 from macgpu.audit.device_code import ARCHITECTURES_KEY
-from macgpu.building.recipe_files import read_recipe_files, write_files
-from macgpu.importing.package import Package
+from macgpu.building.recipe_files import HELPERS_LINK, read_recipe_files, write_files
+from macgpu.importing.package import WheelPackage
 from macgpu.importing.wheel import spell_architectures
-from macgpu.project import Project
+from macgpu.project import Project, bundled_project
+from macgpu_doctor.core.frameworks import TENSORFLOW
 
 RECIPE = "wheel"
 
-_HELPERS = (
-    "cuda_toolkit",
-    "framework_checks",
-    "load_commands",
-    "macgpu_error",
-    "recipe_error",
-    "relink",
-    "wheel_install",
-)
 
-
-def helper_commands(package: Package, wheel: str, prefix: str) -> list[list[str]]:
+def helper_commands(package: WheelPackage, wheel: str, prefix: str) -> list[list[str]]:
     """The helpers that install and relink the wheel, each with its arguments."""
     install = ["wheel_install.py", wheel, "--prefix", prefix, "--python", package.python]
     install += [f"--exclude={glob}" for glob in package.excluded]
+    if package.wheel.framework == TENSORFLOW:  # Or a pip package that needs it brings the CPU build.
+        install.append(f"--name={TENSORFLOW.module}")
+    if package.partner and not package.wheel.device_code:  # It finds PyTorch's libraries loaded already.
+        return [install]
     relink = ["relink.py", prefix, "--prefix", prefix, "--cuda", package.stack.cuda]
-    relink += [f"--opens-cuda={glob}" for glob in package.wheel.framework.opens_cuda]
+    relink += [f"--opens-cuda={glob}" for glob in package.wheel.kind.opens_cuda]
     return [install, relink]
 
 
-def _build_script(package: Package) -> str:
+def _build_script(package: WheelPackage) -> str:
     lines = ["#!/bin/bash", "set -euo pipefail", ""]
     for helper, *arguments in helper_commands(package, "$WHEEL", "$PREFIX"):
         words = (f'"{word}"' if word.startswith("$") else shlex.quote(word) for word in arguments)
-        lines.append(f'"$SYS_PYTHON" -B "$RECIPE_DIR/{helper}" {" ".join(words)}')
+        lines.append(f'"$SYS_PYTHON" -B "$RECIPE_DIR/{HELPERS_LINK}/{helper}" {" ".join(words)}')
     return "\n".join([*lines, ""])
 
 
-def _meta(package: Package, number: int, wheel: Path) -> str:
+def _meta(package: WheelPackage, number: int, wheel: Path) -> str:
     """No text of the wheel's is copied as it stands, so none can be read as Jinja or as a selector."""
-    framework, stack = package.wheel.framework, package.stack
-    checks = f"{framework.name} --cuda {stack.cuda} --cudnn {stack.cudnn.partition('.')[0]}"
+    framework, kind, stack = package.wheel.framework, package.wheel.kind, package.stack
+    script = f"{HELPERS_LINK}/framework_checks.py"
+    checks = f"python {script} {framework.name} --cuda {stack.cuda} --cudnn {stack.cudnn.partition('.')[0]}"
+    test = (
+        {"files": [script], "commands": [checks]}
+        if framework.has_gpu_code
+        else {"imports": [framework.module]}
+    )
+    is_preferred = stack.get("preferred_cuda") in (None, stack.cuda)
     document = {
         "package": {"name": package.name, "version": package.version},
         "build": {
             "number": number,
             "string": f"{package.build_prefix}_{number}",
             "script_env": [f"WHEEL={wheel}", "MACGPU_INSTALL_NAME_TOOL"],
+            **({} if is_preferred else {"track_features": ["macgpu_other_toolkit"]}),
             # As in recipes/tensorflow-1.1: relink.py sets the rpaths, and the audit checks them.
             "binary_relocation": False,
             "detect_binary_files_with_prefix": False,
             "overlinking_ignore_patterns": ["*"],
         },
-        "requirements": {"run": package.depends, "run_constrained": package.constrains},
-        "test": {"files": ["framework_checks.py"], "commands": [f"python framework_checks.py {checks}"]},
+        "requirements": {"run": package.depends, "run_constrained": [package.alias, *package.constrains]},
+        "test": test,
         "about": {
-            "home": framework.home,
-            "license": framework.license,
+            "home": kind.home,
+            "license": kind.license,
             "summary": f"{framework.title} with CUDA {stack.cuda} for macOS High Sierra, from a wheel",
         },
         "extra": {
@@ -75,18 +78,24 @@ def _meta(package: Package, number: int, wheel: Path) -> str:
 
 
 def write_project(
-    root: Path, source: Project, package: Package, number: int, siblings: Iterable[str]
+    root: Path, source: Project, package: WheelPackage, number: int, siblings: Iterable[str]
 ) -> Project:
     """`root` is outside the home folder. The wheel is reached by a link in it, so its path stays private."""
-    project = Project(root)
+    project, ours = Project(root), bundled_project()
     wheel = root / "input.whl"
-    recipes = {name: read_recipe_files(source.recipes / name) for name in siblings}
-    recipes[RECIPE] = {f"{name}.py": (source.helpers / f"{name}.py").read_bytes() for name in _HELPERS}
-    recipes[RECIPE]["meta.yaml"] = _meta(package, number, wheel).encode()
-    recipes[RECIPE]["build.sh"] = _build_script(package).encode()
-    for name, path in package.wheel.framework.link_scripts:
-        script = (source.recipes / path).read_bytes()
+    recipes = {}
+    for name in siblings:
+        owner = source if (source.recipes / name).is_dir() else ours
+        recipes[name] = read_recipe_files(owner.recipes / name, owner).all
+    recipes[RECIPE] = {
+        "meta.yaml": _meta(package, number, wheel).encode(),
+        "build.sh": _build_script(package).encode(),
+    }
+    for name, helper in package.wheel.kind.link_scripts:
+        script = (ours.helpers / helper).read_bytes()
         recipes[RECIPE][name] = script.replace(b"@CUDA_VERSION@", package.stack.cuda.encode())
+    project.helpers.parent.mkdir()
+    project.helpers.symlink_to(ours.helpers)
     for recipe, files in recipes.items():
         write_files(files, project.recipes / recipe)
     wheel.symlink_to(package.wheel.path.absolute())

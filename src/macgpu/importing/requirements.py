@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from macgpu.errors import MacgpuError
 from macgpu.importing.wheel import Wheel
+from macgpu_doctor.core.frameworks import PYTORCH
 
 # Where conda-forge's name is not the normalised name on PyPI.
 CONDA_NAMES = {
@@ -74,17 +75,21 @@ class Needs:
 def third_party_needs(wheel: Wheel, python: str, without: Sequence[str]) -> Needs:
     needs = Needs()
     needs.add("numpy")  # Both frameworks are compiled against it, and PyTorch's wheels do not say so.
-    for requirement in _requirements(wheel, python):
-        _add_requirement(needs, requirement, python)
+    for requirement in requirements_of(wheel, python):
+        if canonicalize_name(requirement.name) != PYTORCH.module:  # That one is ours.
+            _add_requirement(needs, requirement, python)
     held = {basename(path) for path in wheel.binaries}
     for name in (dylib.name.removeprefix("@rpath/") for dylib in wheel.links):
         for pattern, package, bound in LIBRARY_PACKAGES:
             if name not in held and re.fullmatch(pattern, name):
                 needs.add(package, bound)
 
-    for ceiling in wheel.framework.ceilings:
+    bounds: dict[str, str] = {}
+    for ceiling in wheel.kind.ceilings:
         if Version(wheel.version.base_version) < Version(ceiling.until):
-            needs.cap(ceiling.package, ceiling.bound)
+            bounds.setdefault(ceiling.package, ceiling.bound)
+    for name, bound in bounds.items():
+        needs.cap(name, bound)
     if python == "3.6" and "absl-py" in needs.bounds:
         for name, bound in _PYTHON_36_BOUNDS.items():
             needs.cap(name, bound)
@@ -95,7 +100,7 @@ def third_party_needs(wheel: Wheel, python: str, without: Sequence[str]) -> Need
     return needs
 
 
-def _requirements(wheel: Wheel, python: str) -> Iterator[Requirement]:
+def requirements_of(wheel: Wheel, python: str) -> Iterator[Requirement]:
     """Those that apply on High Sierra with no extras, whatever machine this is."""
     high_sierra = {
         "extra": "",

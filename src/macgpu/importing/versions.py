@@ -1,7 +1,7 @@
 """Work out which Python, CUDA and cuDNN a wheel was built for. Its binaries outrank its labels."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from posixpath import basename
 
 from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
@@ -32,6 +32,11 @@ def _narrow(candidates: set[str], clues: Iterable[set[str]]) -> set[str]:
     for clue in clues:
         candidates = candidates & clue or candidates
     return candidates
+
+
+def built_for_pythons(wheel: Wheel) -> set[str]:
+    """Those that its extensions or its tags name. Empty for a wheel of pure Python."""
+    return _dotted(_EXTENSION, wheel.binaries) or _dotted(_PYTHON_TAG, wheel.info.tags)
 
 
 def python_version(wheel: Wheel, given: str | None) -> str:
@@ -99,17 +104,17 @@ def _cudnn_built_with(wheel: Wheel) -> str:
     return max(linked - {""} or found, key=lambda text: [*map(int, text.split("."))], default="")
 
 
-def cudnn_version(wheel: Wheel, stacks_own: str | None) -> tuple[str, str]:
+def cudnn_version(wheel: Wheel, of_stacks: Sequence[str]) -> tuple[str, str]:
     """The version of cudnn-mac to depend on, and a note for the user if it had to be assumed.
 
-    `stacks_own` is the cuDNN of the stack for the wheel's CUDA, where there is such a stack.
+    `of_stacks` has the cuDNN of each stack for the wheel's CUDA.
     """
     known = _cudnn_built_with(wheel)
-    fits_stack = stacks_own is not None and (not known or has_prefix(stacks_own, known))
-    version = stacks_own if stacks_own and fits_stack else known or _LAST_CUDNN
+    fitting = next((cudnn for cudnn in of_stacks if not known or has_prefix(cudnn, known)), None)
+    version = fitting or known or _LAST_CUDNN
     if "." in known:
         return version, ""
     is_linked = any("libcudnn" in dylib.name for dylib in wheel.links)
     cause = "The wheel links cuDNN" if is_linked else "The wheel opens cuDNN at run time, if at all,"
-    taken = f"the stack's, {version}" if fits_stack else f"any cuDNN {version}"
+    taken = f"the stack's, {version}" if fitting else f"any cuDNN {version}"
     return version, f"{cause} and its release cannot be read. Taking {taken}."

@@ -17,7 +17,8 @@ from macgpu.formats.fatbin import Container
 from macgpu.formats.macho import Dylib, MachO
 from macgpu.formats.members import CHUNK
 from macgpu.formats.wheel import SITE_PACKAGES, WheelInfo, installed_path
-from macgpu.importing.frameworks import FRAMEWORKS, Framework
+from macgpu.importing.frameworks import KINDS, WheelKind
+from macgpu_doctor.core.frameworks import Framework
 
 # Where each framework's build writes down its CUDA and cuDNN versions.
 _BUILD_RECORDS = ("torch/version.py", "/platform/build_info.py", "/cuda_config.h")
@@ -28,11 +29,15 @@ class Wheel:
     path: Path
     sha256: str
     info: WheelInfo
-    framework: Framework
+    kind: WheelKind
     version: Version
     binaries: dict[str, MachO]
     device_code: frozenset[Container]
     build_records: str
+
+    @property
+    def framework(self) -> Framework:
+        return self.kind.framework
 
     @property
     def links(self) -> list[Dylib]:
@@ -41,7 +46,8 @@ class Wheel:
     @property
     def architectures(self) -> list[int]:
         """Those for which every kernel was compiled."""
-        return sorted(frozenset.intersection(*(container.cubins for container in self.device_code)))
+        cubins = [container.cubins for container in self.device_code]
+        return sorted(frozenset.intersection(*cubins)) if cubins else []
 
     @property
     def gpus(self) -> str:
@@ -66,24 +72,25 @@ def open_wheel(path: Path, scratch: Path) -> Wheel:
     for finding, _ in (*check_platform(contents), *check_files(contents)):
         if finding.severity == "error":
             raise MacgpuError(f"{path.name} cannot run on High Sierra. {finding.message}", finding.fix)
-    framework = _framework(path, contents.wheel, list(contents.binaries))
+    kind = _kind(path, contents.wheel, list(contents.binaries))
     device_code = frozenset().union(*own_device_code(contents).values())
-    _check_device_code(path, framework, device_code)
+    if kind.framework.has_gpu_code or device_code:
+        _check_device_code(path, kind.framework, device_code)
     version = _version(path, contents.wheel)
     records = _build_records(path)
     return Wheel(
-        path, file_digest(path), contents.wheel, framework, version, contents.binaries, device_code, records
+        path, file_digest(path), contents.wheel, kind, version, contents.binaries, device_code, records
     )
 
 
-def _framework(path: Path, info: WheelInfo, binaries: list[str]) -> Framework:
+def _kind(path: Path, info: WheelInfo, binaries: list[str]) -> WheelKind:
     folders = {installed_path(name).removeprefix(f"{SITE_PACKAGES}/").partition("/")[0] for name in binaries}
     name = canonicalize_name(info.name)
-    for framework in FRAMEWORKS:
-        if name in framework.wheel_names or not folders.isdisjoint(framework.folders):
-            return framework
+    for kind in KINDS:
+        if name in kind.wheel_names or not folders.isdisjoint(kind.folders):
+            return kind
     raise MacgpuError(
-        f"{path.name} is {info.name}, and only PyTorch and TensorFlow can be imported.",
+        f"{path.name} is {info.name}, and only PyTorch, torchvision and TensorFlow can be imported.",
         "Install it with pip, in the environment that has the framework.",
     )
 

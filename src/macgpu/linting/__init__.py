@@ -14,4 +14,4 @@ def lint(project: Project, notify: Callable[[str], None]) -> list[Finding]:
     findings = own_findings(project)
     unreadable = {finding.subject for finding in findings if finding.code == "unreadable-recipe"}
     folders = [folder for folder in recipe_folders(project) if f"recipes/{folder.name}" not in unreadable]
-    return findings + smithy_findings(folders, notify)
+    return findings + smithy_findings(project, folders, notify)

@@ -1,104 +1,85 @@
 """Mistakes that conda-build lets pass, and that would cost hours on the Mac or reach a user."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
-from macgpu.building import step_graph
+from macgpu.building import graph
+from macgpu.building.recipe_files import HELPERS_LINK, RecipeFiles
 from macgpu.building.recipes import recipe_folders
-from macgpu.building.source_text import clean_bytes, flow_lists, read_text
-from macgpu.building.stacks import Stack, load_stacks, read_values, stack_files
+from macgpu.building.releases import unmade_releases
+from macgpu.building.stacks import Stack, UnknownKey, load_stacks, read_stack, stack_files
 from macgpu.building.steps import Step
+from macgpu.building.yaml_files import clean_bytes, flow_lists, read_text
 from macgpu.errors import MacgpuError
-from macgpu.findings import Finding, Severity
+from macgpu.findings import Finding
 from macgpu.formats.specs import spec_name
+from macgpu.linting.codes import CODES
 from macgpu.project import Project
+from macgpu_doctor.core.frameworks import ALIAS_BUILD, BY_PACKAGE, CUDNN_PACKAGE, TOOLKIT_PACKAGE
 
-# code: (severity, fix)
-RULES: dict[str, tuple[Severity, str]] = {
-    "flow-list": ("error", "Put each value on a line of its own, after a dash."),
-    "unreadable-stack": ("error", ""),
-    "unknown-stack-key": ("error", "Mend its spelling, or give it a value in conda_build_config.yaml too."),
-    "wrong-target": ("error", "Set target_platform to osx-64."),
-    "unreadable-recipe": ("error", ""),
-    "unused-recipe": ("warning", "Mend its `skip` selector, or remove the recipe."),
-    "clashing-recipes": ("error", ""),
-    "build-number-not-in-string": ("error", "End build/string with _ and the build number."),
-    "pin-off-stack": ("error", "Write the pin with the stack's key, as in {{ cuda_version }}.*"),
-    "cpu-package-not-excluded": ("error", "Add it to run_constrained, as in `NAME <0a0`."),
-    "helper-not-linked": ("error", "Link it from scripts/helpers into the recipe's folder."),
-    "imports-macgpu": ("error", "Move the code to scripts/helpers, and link it into the recipe."),
-    "conda-compiler": ("error", "Remove it. The build scripts use Xcode's clang."),
-    "march-native": ("error", "Remove the flag."),
-    "dyld-variable": ("error", "Give the binaries an rpath, with relink.py."),
-    "windows-text": ("warning", "Save it as UTF-8 with LF line endings."),
-}
-
-# code: (a line that is not a comment, what is wrong with it)
+# code: (a line that is not a comment, the fix)
 _FORBIDDEN = {
-    "imports-macgpu": (r"^\s*(import|from)\s+macgpu\b", "Plain conda-build has no macgpu to import."),
-    "conda-compiler": (r"\{\{\s*compiler\(", "nvcc refuses conda's compilers."),
-    "march-native": (r"-m(arch|cpu)=native", "The package would crash on a CPU older than the builder's."),
-    "dyld-variable": (r"^\s*(export\s+)?DYLD_\w+=", "System Integrity Protection drops DYLD_* variables."),
+    "imports-macgpu": (r"^\s*(import|from)\s+macgpu\b", "Move the code to the recipe or to scripts/helpers."),
+    "conda-compiler": (r"\{\{\s*compiler\(", "Remove it. The build scripts use Xcode's clang."),
+    "march-native": (r"-m(arch|cpu)=native", "Remove the flag."),
+    "dyld-variable": (r"^\s*(export\s+)?DYLD_\w+=", "Give the binaries an rpath, with relink.py."),
 }
-_CPU_TWINS = {
-    "pytorch-cuda-mac": "pytorch",
-    "torchvision-cuda-mac": "torchvision",
-    "tensorflow-gpu-mac": "tensorflow",
-}
-_IMPORT = re.compile(r"^\s*(?:import|from)\s+(\w+)", re.MULTILINE)
-
-
-def _finding(code: str, subject: str, message: str, fix: str = "") -> Finding:
-    severity, usual_fix = RULES[code]
-    return Finding(code, severity, subject, message, fix or usual_fix)
+_IMPORT = re.compile(rb"^\s*(?:import|from)\s+(\w+)", re.MULTILINE)
 
 
 def _flow_lists(path: Path, project: Project) -> Iterator[Finding]:
     for number, line in flow_lists(read_text(path)):
         message = f"conda-build reads the brackets of `{line}` as a selector, and drops the line in silence."
-        yield _finding("flow-list", f"{path.relative_to(project.root)}:{number}", message)
+        fix = "Put each value on a line of its own, after a dash."
+        yield CODES.finding("flow-list", f"{path.relative_to(project.root)}:{number}", message, fix)
 
 
-def _stack_file(path: Path, project: Project) -> Iterator[Finding]:
-    subject = str(path.relative_to(project.root))
-    try:
-        if dropped := list(_flow_lists(path, project)):
-            yield from dropped
+def _stack_files(project: Project) -> Iterator[Finding]:
+    """The faults of the base file, or else those of each variant file."""
+    base: Stack | None = None
+    for path in stack_files(project):
+        subject = str(path.relative_to(project.root))
+        try:
+            if dropped := list(_flow_lists(path, project)):
+                yield from dropped
+            else:
+                stack = read_stack(path, base)
+                base = base or stack
+                target = stack.values.get("target_platform", "not set")
+                if target != "osx-64" and (stack is base or target != base.values.get("target_platform")):
+                    fix = "Set target_platform to osx-64."
+                    yield CODES.finding("wrong-target", subject, f"target_platform is {target}.", fix)
+        except MacgpuError as error:
+            code = "unknown-stack-key" if isinstance(error, UnknownKey) else "unreadable-stack"
+            yield CODES.finding(code, subject, error.message, error.fix)
+        if base is None:
             return
-        values = read_values(path)
-    except MacgpuError as error:
-        yield _finding("unreadable-stack", subject, error.message, error.fix)
-        return
-    target = values.get("target_platform", "not set" if path == project.base_config else "osx-64")
-    if target != "osx-64":
-        yield _finding("wrong-target", subject, f"target_platform is {target}.")
 
 
-def _stack_keys(stack: Stack, base: Stack, project: Project) -> Iterator[Finding]:
-    for key in sorted(stack.values.keys() - base.values.keys()):
-        subject = str(stack.files[-1].relative_to(project.root))
-        yield _finding("unknown-stack-key", subject, f"{key} is not a key of conda_build_config.yaml.")
-
-
-def _recipe_text(folder: Path, files: Mapping[str, bytes], project: Project) -> Iterator[Finding]:
-    for name, content in files.items():
-        subject = f"recipes/{folder.name}/{name}"
-        if "/" in name or not name.endswith((".py", ".sh", ".yaml")):
-            continue
-        saved = (folder / name).read_bytes()
-        if name.endswith(".sh") and clean_bytes(saved) != saved:
-            yield _finding("windows-text", subject, "Under plain conda-build, bash fails on CRLF or a BOM.")
-        text = content.decode(errors="replace")
-        for number, line in enumerate(text.split("\n"), 1):
-            for code, (pattern, message) in _FORBIDDEN.items():
+def _script(name: str, content: bytes, subject: str) -> Iterator[Finding]:
+    if name.endswith((".py", ".sh", ".yaml")):
+        for number, line in enumerate(content.decode(errors="replace").split("\n"), 1):
+            for code, (pattern, fix) in _FORBIDDEN.items():
                 if re.search(pattern, re.sub(r"(^|\s)#.*", "", line)):
-                    yield _finding(code, f"{subject}:{number}", message)
-        for module in sorted(set(_IMPORT.findall(text))) if name.endswith(".py") else ():
-            if (project.helpers / f"{module}.py").exists() and f"{module}.py" not in files:
-                yield _finding(
-                    "helper-not-linked", subject, f"It imports {module}.py, which is not beside it."
-                )
+                    yield CODES.finding(code, f"{subject}:{number}", CODES.rows[code].meaning, fix)
+
+
+def _recipe_text(folder: Path, files: RecipeFiles, project: Project) -> Iterator[Finding]:
+    for name, content in files.own.items():
+        subject = f"recipes/{folder.name}/{name}"
+        if "/" in name:
+            continue
+        yield from _script(name, content, subject)
+        if name.endswith(".sh") and clean_bytes(saved := (folder / name).read_bytes()) != saved:
+            message = "Under plain conda-build, bash fails on CRLF or a BOM."
+            yield CODES.finding("windows-text", subject, message, "Save it as UTF-8 with LF line endings.")
+        for module in sorted(set(_IMPORT.findall(content))) if name.endswith(".py") else ():
+            file = f"{module.decode()}.py"
+            places = (folder / file, folder / HELPERS_LINK / file)
+            if (project.helpers / file).exists() and not any(place.exists() for place in places):
+                fix = f"In the recipe's folder: ln -s ../../scripts/helpers {HELPERS_LINK}"
+                yield CODES.finding("helper-not-linked", subject, f"It imports {file}, which it lacks.", fix)
 
 
 def _rendered(step: Step) -> Iterator[Finding]:
@@ -107,52 +88,71 @@ def _rendered(step: Step) -> Iterator[Finding]:
         message = (
             f"A bump of the build number, now {recipe.number}, would not change the package's file name."
         )
-        yield _finding("build-number-not-in-string", subject, message)
-    pins = {"cudatoolkit-mac": step.stack.cuda, "cudnn-mac": step.stack.cudnn}
+        fix = "End build/string with _ and the build number."
+        yield CODES.finding("build-number-not-in-string", subject, message, fix)
+    pins = {TOOLKIT_PACKAGE: step.stack.cuda, CUDNN_PACKAGE: step.stack.cudnn}
     for spec in recipe.items("requirements", "run"):
         version = pins.get(spec_name(spec))
         if version and [word.rstrip(".*") for word in spec.split()[1:2]] != [version]:
-            yield _finding("pin-off-stack", subject, f"It runs with `{spec}`, but its stack has {version}.")
-    twin = _CPU_TWINS.get(recipe.package)
-    if twin and twin not in map(spec_name, recipe.items("requirements", "run_constrained")):
-        yield _finding("cpu-package-not-excluded", subject, f"Installing {twin} would overwrite its files.")
+            message = f"It runs with `{spec}`, but its stack has {version}."
+            fix = "Write the pin with the stack's key, as in {{ cuda_version }}.*"
+            yield CODES.finding("pin-off-stack", subject, message, fix)
+    framework = BY_PACKAGE.get(recipe.package)
+    if framework and framework.name not in map(spec_name, recipe.items("requirements", "run_constrained")):
+        message = f"Installing {framework.name} would overwrite its files."
+        fix = f"Admit only our alias, in run_constrained: {framework.name} {recipe.version} {ALIAS_BUILD}*"
+        yield CODES.finding("cpu-package-not-excluded", subject, message, fix)
+
+
+def _together(folders: list[Path], stacks: list[Stack], steps: list[Step], root: Path) -> Iterator[Finding]:
+    """What is wrong with the recipes as a set."""
+    for place, message, fix in unmade_releases(folders, stacks, steps):
+        yield CODES.finding(
+            "no-recipe-for-version", f"{place.path.relative_to(root)}:{place.line}", message, fix
+        )
+    doubts: list[MacgpuError] = []
+    try:
+        graph.in_order(graph.merge_stacks(steps, doubts.append))
+    except MacgpuError as error:
+        yield CODES.finding("clashing-recipes", "recipes", error.message, error.fix)
+    for doubt in doubts:
+        yield CODES.finding("clashing-recipes", "recipes", doubt.message, doubt.fix, "warning")
 
 
 def _recipes(project: Project, stacks: list[Stack]) -> Iterator[Finding]:
-    every_step = []
     for script in sorted(project.recipes.glob("[!.]*/build.sh")):
         if not script.with_name("meta.yaml").exists():
             message, fix = "It has no meta.yaml, so it is never built.", "Add one, under exactly that name."
-            yield _finding("unreadable-recipe", f"recipes/{script.parent.name}", message, fix)
+            yield CODES.finding("unreadable-recipe", f"recipes/{script.parent.name}", message, fix)
+    for helper in sorted(project.helpers.glob("*.py")):
+        yield from _script(helper.name, helper.read_bytes(), str(helper.relative_to(project.root)))
+    readable, every_step = [], []
     for folder in recipe_folders(project):
         subject = f"recipes/{folder.name}"
         try:
             if dropped := list(_flow_lists(folder / "meta.yaml", project)):
                 yield from dropped
                 continue
-            steps = list(step_graph.recipe_steps(folder, stacks, {}, "osx-64"))
+            steps = list(graph.recipe_steps(folder, project, stacks, {}, "osx-64"))
         except MacgpuError as error:
-            yield _finding("unreadable-recipe", subject, error.message, error.fix)
+            yield CODES.finding("unreadable-recipe", subject, error.message, error.fix)
             continue
+        readable.append(folder)
+        every_step += steps
         if not steps:
-            yield _finding("unused-recipe", subject, "Every stack skips it.")
+            fix = "Mend its `skip` selector, or remove the recipe."
+            yield CODES.finding("unused-recipe", subject, "Every stack skips it.", fix)
             continue
         yield from _recipe_text(folder, steps[0].files, project)
         for step in steps:
             yield from _rendered(step)
-        every_step += steps
-    try:
-        step_graph.in_order(step_graph.distinct(every_step))
-    except MacgpuError as error:
-        yield _finding("clashing-recipes", "recipes", error.message, error.fix)
+    yield from _together(readable, stacks, every_step, project.root)
 
 
 def own_findings(project: Project) -> list[Finding]:
-    findings = [finding for path in stack_files(project) for finding in _stack_file(path, project)]
+    findings = list(_stack_files(project))
     try:
         stacks = load_stacks(project)
     except MacgpuError as error:
-        return findings or [_finding("unreadable-stack", "variants", error.message, error.fix)]
-    for stack in stacks:
-        findings += _stack_keys(stack, stacks[0], project)
+        return findings or [CODES.finding("unreadable-stack", "variants", error.message, error.fix)]
     return list(dict.fromkeys([*findings, *_recipes(project, stacks)]))

@@ -9,6 +9,8 @@ from pathlib import Path
 from macgpu.building.recipe_files import read_recipe_files, write_files
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
+from macgpu.linting.codes import CODES
+from macgpu.project import Project
 from macgpu.tools import toolchain
 
 # Patterns of `RECIPE: MESSAGE`, for rules of conda-forge that do not fit here.
@@ -33,23 +35,25 @@ def _findings(verdict: re.Match[str]) -> Iterator[Finding]:
         message = " ".join(item.split())
         if message and not any(re.match(waived, f"{verdict['recipe']}: {message}") for waived in _WAIVED):
             if verdict["lint"]:
-                yield Finding("smithy-lint", "error", subject, message, "Change meta.yaml as it says.")
+                yield CODES.finding("smithy-lint", subject, message, "Change meta.yaml as it says.")
             else:
-                yield Finding("smithy-hint", "warning", subject, message)
+                yield CODES.finding("smithy-hint", subject, message)
 
 
-def smithy_findings(folders: Sequence[Path], notify: Callable[[str], None]) -> list[Finding]:
+def smithy_findings(
+    project: Project, folders: Sequence[Path], notify: Callable[[str], None]
+) -> list[Finding]:
     program = toolchain.conda_smithy(notify)
     findings: list[Finding] = []
     with tempfile.TemporaryDirectory() as scratch:
         names = []
         for folder in folders:
             try:
-                write_files(read_recipe_files(folder), Path(scratch, folder.name))
+                write_files(read_recipe_files(folder, project).all, Path(scratch, folder.name))
                 names.append(folder.name)
             except MacgpuError as error:
                 subject = f"recipes/{folder.name}"
-                findings.append(Finding("unreadable-recipe", "error", subject, error.message, error.fix))
+                findings.append(CODES.finding("unreadable-recipe", subject, error.message, error.fix))
         while names:
             command = [str(program), "recipe-lint", *(f"./{name}" for name in names)]
             child = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
@@ -60,5 +64,5 @@ def smithy_findings(folders: Sequence[Path], notify: Callable[[str], None]) -> l
                 cause = (child.stderr.strip().splitlines() or ["no output"])[-1]
                 fix = "It leaves the stack's keys undefined: write (KEY | string).split(), not KEY.split()."
                 message = f"conda-smithy could not lint it: {cause}"
-                findings.append(Finding("smithy-failed", "error", f"recipes/{names.pop(0)}", message, fix))
+                findings.append(CODES.finding("smithy-failed", f"recipes/{names.pop(0)}", message, fix))
     return findings

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from macgpu.building import job, results
-from macgpu.building.plan import held_back, published_outcomes
+from macgpu.building import job
+from macgpu.building.plan import Plan
 from macgpu.building.process import Log
-from macgpu.building.request import Request
+from macgpu.building.publish import explain_failure, publish_package
 from macgpu.building.steps import Outcome, Progress, Step
 from macgpu.building.workspace import work_folder
 from macgpu.channel import Channel
@@ -23,44 +23,31 @@ POLL_SECONDS = 1.0
 Status = Mapping[str, Any]
 
 
-def for_mac(plan: Mapping[Step, Outcome]) -> list[Step]:
-    return [step for step, outcome in plan.items() if outcome.state == "planned-on-mac"]
-
-
 def result_of(step: Step, status: Status) -> Mapping[str, Any] | None:
-    """What the Mac made of this very recipe, if it has tried it."""
+    """What the Mac made of this recipe, if it has tried it. The shared files may have changed since."""
     result = status["results"].get(step.stem)
-    return (
-        result if result and result["fingerprint"] == step.fingerprint and "skipped" not in result else None
-    )
+    is_ours = result and step.fingerprint.is_same_recipe(result["fingerprint"])
+    return result if is_ours and "skipped" not in result else None
 
 
 class Collector:
     """Puts an outcome in `plan` for each step that is `planned-on-mac`."""
 
-    def __init__(
-        self,
-        link: Link,
-        mac: Mac,
-        plan: dict[Step, Outcome],
-        request: Request,
-        channel: Channel,
-        progress: Progress,
-    ) -> None:
+    def __init__(self, link: Link, mac: Mac, plan: Plan, channel: Channel, progress: Progress) -> None:
         self._link, self._mac, self._plan = link, mac, plan
-        self._request, self._channel, self._progress = request, channel, progress
+        self._channel, self._progress = channel, progress
         self._work = work_folder()
         self._collected: list[Step] = []
         self._logs: dict[Step, tuple[Log, int]] = {}
         self._shown: tuple[str, str] | None = None
 
     def pending(self) -> list[Step]:
-        return for_mac(self._plan)
+        return self._plan.steps("planned-on-mac")
 
     def collect(self, status: Status) -> None:
         """Deal with the steps that have ended, and with those that they hold back."""
         for step in self.pending():
-            if outcome := held_back(step, self._plan, self._request):
+            if outcome := self._plan.held_back(step):
                 self._finish(outcome)
             elif result := result_of(step, status):
                 self._copy_log(step).end()
@@ -74,7 +61,7 @@ class Collector:
             self._show(status)
             self.collect(status)
             for step in self.pending() if not status["busy"] else ():
-                self._finish(held_back(step, self._plan, self._request) or self._stopped(step))
+                self._finish(self._plan.held_back(step) or self._stopped(step, status))
             time.sleep(POLL_SECONDS if self.pending() else 0)
 
     def tidy(self) -> None:
@@ -83,11 +70,11 @@ class Collector:
         stems = [step["stem"] for step in (status["job"] or {}).get("steps", ())]
         in_use = status["busy"] and any(stem not in status["results"] for stem in stems)
         for step in self._collected:
-            keep = in_use or self._plan[step].state == "failed"
+            keep = in_use or self._plan.outcomes[step].state == "failed"
             self._link.call("remove", step_folder(step) + ("/result.json" if keep else ""))
 
     def _finish(self, outcome: Outcome) -> None:
-        self._plan[outcome.step] = outcome
+        self._plan.record(outcome)
         self._shown = None
         self._progress.finished(outcome)
 
@@ -119,27 +106,29 @@ class Collector:
         folder = f"{self._link.destination}:{self._mac.root / step_folder(outcome.step)}"
         return replace(outcome, log=self._log_path(outcome.step), folder=folder)
 
-    def _stopped(self, step: Step) -> Outcome:
-        if done := published_outcomes([step], self._channel):  # Someone else has collected it, and tidied.
-            return done[step]
+    def _stopped(self, step: Step, status: Status) -> Outcome:
+        if "skipped" in (status["results"].get(step.stem) or ()):
+            return Outcome(step, "skipped", "one of the builds that it is tested with has failed")
+        if done := self._plan.published_meanwhile(step):  # Someone else has collected it, and tidied.
+            return done
         self._copy_log(step).end()
         said = b"".join(self._link.chunks("worker.log")).decode(errors="replace").strip().splitlines()
         why = said[-1] if said else "It may have been restarted, or its disk may be full."
-        again = "Run the command again to start it afresh."
+        again = "Run the command again: a compile goes on from where it stopped."
         return self._failed(Outcome(step, "failed", f"the Mac stopped before it was done. {why}", again))
 
     def _outcome(self, step: Step, result: Mapping[str, Any]) -> Outcome:
         if "package" not in result:
             unsolved = result.get("unsolved")
             reason = job.unsolved(unsolved) if unsolved else job.not_built(step, result["status"])
-            return self._failed(results.explain_failure(step, reason, self._log_path(step)))
-        if done := published_outcomes([step], self._channel):  # By someone else who follows this job.
-            return done[step]
+            return self._failed(explain_failure(step, reason, self._log_path(step)))
+        if done := self._plan.published_meanwhile(step):  # By someone else who follows this job.
+            return done
         folder = Path(tempfile.mkdtemp(prefix="fetched-", dir=self._work))
         package = folder / PurePosixPath(result["package"]).name
         try:
             self._link.fetch(result["package"], package, result["sha256"])
-            outcome = results.accept(step, package, self._channel, self._mac.home)
+            outcome = publish_package(step, package, self._channel, self._mac.home)
         except BaseException:  # The Mac keeps its copy for the next run.
             shutil.rmtree(folder)
             raise

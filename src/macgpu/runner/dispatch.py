@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from macgpu.building import job
+from macgpu.building.graph import with_dependencies
 from macgpu.building.machine import Machine
-from macgpu.building.step_graph import with_dependencies
+from macgpu.building.request import Request
 from macgpu.building.steps import Step
 from macgpu.building.workspace import check_work_folder
 from macgpu.channel import Channel, Entry
@@ -21,6 +22,7 @@ from macgpu.errors import MacgpuError
 from macgpu.formats.conda_package import SUFFIXES
 from macgpu.formats.specs import spec_name
 from macgpu.runner.link import Link, program_source
+from macgpu_doctor.core.cuda_toolkit import toolkit_root, toolkit_version
 
 # The only variables of ours that go to the Mac. The folders are the Mac's.
 FORWARDED = ("MACGPU_BAZEL_CACHE", "MACGPU_BAZEL_DISTDIR", "MACGPU_JOBS")
@@ -46,7 +48,8 @@ class Mac:
 
 def enter(link: Link) -> Mac:
     found = link.call("enter")
-    machine = Machine(found["macos"], frozenset(found["toolkits"]))
+    toolkits = link.call("toolkits", toolkit_root("*"))
+    machine = Machine(found["macos"], frozenset(map(toolkit_version, toolkits, toolkits.values())))
     return Mac(machine, found["home"], PurePosixPath(found["root"]), found["conda"], found["conda_forge"])
 
 
@@ -75,16 +78,17 @@ def _needed_packages(steps: Sequence[Step], channel: Channel) -> list[Entry]:
         names |= more
 
 
-def _step_document(step: Step, steps: Sequence[Step], mac: Mac) -> dict[str, Any]:
+def _step_document(step: Step, steps: Sequence[Step], mac: Mac, request: Request) -> dict[str, Any]:
     folder = mac.root / step_folder(step)
     forwarded = {name: os.environ[name] for name in FORWARDED if name in os.environ}
+    forwarded |= job.request_environment(request)
     after = [other for other in with_dependencies([step], steps) if other is not step]
     channels = [mac.channel, mac.conda_forge]
     built = [(mac.root / step_folder(other) / "out").as_uri() for other in after]
     arguments = job.build_arguments(step, folder, mac.root / "sources", [*built, *channels], test=True)
     return {
         "stem": step.stem,
-        "fingerprint": step.fingerprint,
+        "fingerprint": str(step.fingerprint),
         "environ": job.SETTINGS | job.job_environment(folder) | _LOCALE | forwarded,
         "after": [other.stem for other in after],
         "solves": [
@@ -96,7 +100,7 @@ def _step_document(step: Step, steps: Sequence[Step], mac: Mac) -> dict[str, Any
     }
 
 
-def start_job(link: Link, mac: Mac, steps: Sequence[Step], channel: Channel) -> None:
+def start_job(link: Link, mac: Mac, steps: Sequence[Step], request: Request, channel: Channel) -> None:
     """Send all that `steps` need, and leave the Mac building them."""
     check_work_folder(str(mac.root), mac.home)
     if mac.conda is None:
@@ -105,7 +109,7 @@ def start_job(link: Link, mac: Mac, steps: Sequence[Step], channel: Channel) -> 
             f"Run: ssh {link.destination} bash -s < scripts/prepare-mac",
         )
     document = {
-        "steps": [_step_document(step, steps, mac) for step in steps],
+        "steps": [_step_document(step, steps, mac, request) for step in steps],
         "keep_awake": job.KEEP_AWAKE,
         "unset": [*job.UNSET, "LC_ALL", "LC_CTYPE"],
     }
@@ -120,7 +124,7 @@ def start_job(link: Link, mac: Mac, steps: Sequence[Step], channel: Channel) -> 
     files["worker.py"] = program_source("worker")
     for step in steps:
         link.call("remove", step_folder(step))
-        for name, content in job.job_files(step, mac.channel).items():
+        for name, content in job.job_files(step, mac.root / step_folder(step), mac.channel).items():
             files[f"{step_folder(step)}/{name}"] = content
     for path, content in files.items():
         link.send(io.BytesIO(content), path, digest(content))

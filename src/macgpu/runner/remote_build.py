@@ -3,76 +3,84 @@
 import contextlib
 from collections.abc import Sequence
 
+from macgpu.building.build import build_here, open_for_build
+from macgpu.building.choose import choose
 from macgpu.building.job import KEEP_AWAKE
 from macgpu.building.machine import Machine, this_machine
-from macgpu.building.plan import Report, make_plan, select
+from macgpu.building.plan import Plan, Report
 from macgpu.building.request import Request
-from macgpu.building.run import build_here, open_for_build
-from macgpu.building.steps import Outcome, Progress, Step
-from macgpu.channel import open_channel
+from macgpu.building.steps import Progress, Step
+from macgpu.channel import Channel, open_channel
 from macgpu.errors import MacgpuError
 from macgpu.runner import dispatch
-from macgpu.runner.collector import Collector, Status, for_mac, result_of
+from macgpu.runner.collector import Collector, Status, result_of
 from macgpu.runner.link import Link, LinkLost, connect
 from macgpu.runner.remote_doctor import require_ready
 
 _GOES_ON = "The Mac goes on building. Run the same command to follow its log or to collect the packages."
 
 
-def _stacks(steps: Sequence[Step]) -> list[str]:
-    return sorted({step.stack.cuda for step in steps})
+def build_on(destination: str, request: Request, progress: Progress, *, dry_run: bool = False) -> Report:
+    """A dry run does not connect, and takes the Mac to have every toolkit."""
+    here, published = this_machine(), open_channel(request.channel).entries()
+    choice = choose(request, published, here.platform, progress.warning)
+    every_toolkit = Machine("10.13", frozenset(step.stack.cuda for step in choice.steps))
+    plan = Plan(choice, request, published, here, every_toolkit)
+    plan.announce(progress)
+    if dry_run:
+        return plan.report()
+    if wanted := plan.steps("planned-on-mac"):
+        with connect(destination) as link:
+            mac = dispatch.enter(link)
+            plan = Plan(choice, request, published, here, mac.machine)
+            channel = _build_with(link, mac, plan, wanted, progress)
+    else:
+        channel = open_for_build(request, progress)
+    build_here(plan, channel, progress)  # Among these is what needed the Mac's packages.
+    return plan.report()
 
 
 def _is_running(steps: Sequence[Step], status: Status) -> bool:
     """Whether the job on the Mac makes all of `steps`, from the same recipes."""
     if status["state"] and status["state"]["doing"] == "receiving":
         return False
-    running = {(step["stem"], step["fingerprint"]) for step in (status["job"] or {}).get("steps", ())}
-    return all((step.stem, step.fingerprint) in running or result_of(step, status) for step in steps)
-
-
-def build_on(destination: str, request: Request, progress: Progress, *, dry_run: bool = False) -> Report:
-    """A dry run does not connect, and takes the Mac to have every toolkit."""
-    here = this_machine()
-    selection = select(request, here.platform, progress.warning)
-    any_mac = Machine("10.13", frozenset(_stacks(selection.steps)))
-    plan = make_plan(selection.steps, request, open_channel(request.channel), here, any_mac)
-    if for_mac(plan) and not dry_run:
-        with connect(destination) as link:
-            plan = _build_with(link, plan, request, here, progress)
-    elif not dry_run:
-        build_here(plan, request, open_for_build(request, progress), here, progress)
-    return selection.report(plan)
+    running = {step["stem"]: step["fingerprint"] for step in (status["job"] or {}).get("steps", ())}
+    return all(
+        (step.stem in running and step.fingerprint.is_same_recipe(running[step.stem]))
+        or result_of(step, status)
+        for step in steps
+    )
 
 
 def _build_with(
-    link: Link, hoped: dict[Step, Outcome], request: Request, here: Machine, progress: Progress
-) -> dict[Step, Outcome]:
-    mac = dispatch.enter(link)
+    link: Link, mac: dispatch.Mac, plan: Plan, wanted: Sequence[Step], progress: Progress
+) -> Channel:
+    """Have the Mac build its steps of `plan`. `wanted` are those that it would get with every toolkit."""
+    request, steps = plan.request, plan.steps("planned-on-mac")
     if mac.machine.is_high_sierra:
         link.call("stay_awake", *KEEP_AWAKE)
-    plan = make_plan(list(hoped), request, open_channel(request.channel), here, mac.machine)
-    steps = for_mac(plan)
     status = link.call("status")
-    if status["busy"] and not _is_running(steps, status):
+    if status["busy"] and (request.fresh or not _is_running(steps, status)):
         raise dispatch.busy(link, status)
+    if request.fresh:
+        status["results"] = {}
     # What the Mac has made already is collected whatever the doctor would say.
     resuming = status["busy"] or any(result_of(step, status) for step in steps)
     only_waits = not steps and mac.machine.is_high_sierra and mac.machine.toolkits
     if not resuming and not only_waits:
         progress.notice(f"Running the doctor on {link.destination}.")
-        require_ready(link, request.project, _stacks(steps or for_mac(hoped)), progress)
+        require_ready(link, steps or wanted, progress)
 
     channel = open_for_build(request, progress)
-    build_here(plan, request, channel, here, progress)
-    collector = Collector(link, mac, plan, request, channel, progress)
+    build_here(plan, channel, progress)
+    collector = Collector(link, mac, plan, channel, progress)
     collector.collect(status)
     if status["busy"]:
         progress.notice(f"Following the build that {link.destination} is running.")
     elif steps := collector.pending():
         if resuming:
-            require_ready(link, request.project, _stacks(steps), progress)
-        dispatch.start_job(link, mac, steps, channel)
+            require_ready(link, steps, progress)
+        dispatch.start_job(link, mac, steps, request, channel)
     try:
         if steps and not status["busy"]:
             progress.notice(f"Started on {link.destination}. The build goes on if this command ends.")
@@ -84,7 +92,7 @@ def _build_with(
         raise
     with contextlib.suppress(LinkLost):  # All is published or reported by now.
         collector.tidy()
-    return plan
+    return channel
 
 
 def cancel_on(destination: str) -> list[str]:

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from macgpu.building.stacks import doctor_stacks
-from macgpu.building.steps import Progress
+from macgpu.building.steps import Progress, Step
 from macgpu.errors import MacgpuError
-from macgpu.project import Project
 from macgpu.runner.link import Link, connect
 from macgpu_doctor.pyz import pyz_bytes
 
@@ -20,11 +18,12 @@ def gather_facts(destination: str, purpose: str) -> bytes:
         return _facts(link, purpose)
 
 
-def require_ready(link: Link, project: Project, cuda_versions: Sequence[str], progress: Progress) -> None:
-    """Stop, with the doctor's to-do list, unless the Mac can compile for these CUDA versions."""
+def require_ready(link: Link, steps: Sequence[Step], progress: Progress) -> None:
+    """Stop, with the doctor's to-do list, unless the Mac can compile for the stacks of these steps."""
     from macgpu_doctor.checks import judge_file
 
-    findings = judge_file(_facts(link, "build"), "build", doctor_stacks(project), cuda_versions)
+    stacks = [stack.for_doctor() for stack in dict.fromkeys(step.stack for step in steps)]
+    findings = judge_file(_facts(link, "build"), "build", stacks, [stack.cuda for stack in stacks])
     if errors := [finding for finding in findings if finding.severity == "error"]:
         causes = [f"{number}. {error.message} [{error.code}]" for number, error in enumerate(errors, 1)]
         fixes = [f"{number}. {error.fix}" for number, error in enumerate(errors, 1) if error.fix]

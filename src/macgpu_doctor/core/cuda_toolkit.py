@@ -29,6 +29,14 @@ def toolkit_root(cuda):
     return "{}/CUDA-{}".format(TOOLKITS_FOLDER, ".".join(cuda.split(".")[:2]))
 
 
+def toolkit_version(root, version_txt):
+    # type: (str, str) -> str
+    """10.1.243, from a toolkit's folder and its version.txt. Without the latter, 10.1."""
+    series = root.rpartition("-")[2]
+    whole = re.search(re.escape(series) + r"\.[0-9]+", version_txt)
+    return whole.group() if whole else series
+
+
 def library_folders(cuda, name=""):
     # type: (str, str) -> list[str]
     """Where to look for libNAME, in order: this version's own toolkit comes before the shared links."""

@@ -6,6 +6,8 @@ from macgpu_doctor.compat import NamedTuple
 
 TOOLKIT_PACKAGE = "cudatoolkit-mac"
 CUDNN_PACKAGE = "cudnn-mac"
+# How the build string of each of our empty alias packages starts. Our frameworks admit no other build.
+ALIAS_BUILD = "macgpu_"
 
 Framework = NamedTuple(
     "Framework",

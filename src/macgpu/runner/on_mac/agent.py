@@ -152,12 +152,17 @@ class Agent(object):
         os.chdir(root)
         return {
             "macos": _output(["sw_vers", "-productVersion"]),
-            "toolkits": [nvcc.split("/")[-3][5:] for nvcc in glob.glob("/Developer/NVIDIA/CUDA-*/bin/nvcc")],
             "home": _text(os.path.realpath(HOME)),
             "root": _text(root),
             "conda": _text(_conda_folder()),
             "conda_forge": _text(os.environ.get("MACGPU_CONDA_FORGE")) or "conda-forge",
         }
+
+    def toolkits(self, pattern):
+        # type: (str) -> dict[str, str]
+        """{folder: its version.txt} of the toolkits that match, and have a compiler."""
+        roots = [os.path.dirname(os.path.dirname(nvcc)) for nvcc in glob.glob(pattern + "/bin/nvcc")]
+        return dict((root, _output(["cat", root + "/version.txt"])) for root in roots)
 
     def stay_awake(self, *keep_awake):
         # type: (str) -> None

@@ -23,7 +23,7 @@ def _refuse_home_path(package: Path, home: str) -> None:
             )
 
 
-def accept(step: Step, package: Path, channel: Channel, home: str) -> Outcome:
+def publish_package(step: Step, package: Path, channel: Channel, home: str) -> Outcome:
     """Audit and publish a package that was built under `home`. One that is refused stays where it is.
 
     A fault of the channel, such as a full disk, is raised: the package is good, and need not be built again.

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,12 @@ from macgpu.errors import MacgpuError
 
 # What conda-build takes for a selector: brackets that end a line, in a comment or not.
 _SELECTOR = re.compile(r"(?P<text>.+?)\s*(?P<comment>#.*)?\[(?P<test>[^\[\]]+)\](?(comment)[^()]*)$")
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 MAX_BYTES = 1 << 20
 
 
 def clean_bytes(data: bytes) -> bytes:
-    """Text as UTF-8 with LF and no byte order mark. Anything that is not text is returned as it is."""
-    try:
-        text = data.decode("utf-16" if data.startswith(_UTF16_MARKS) else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data
-    return data if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n").encode()
+    """A text file's bytes with LF line endings and no byte order mark."""
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def read_text(path: Path) -> str:
@@ -32,7 +27,7 @@ def read_text(path: Path) -> str:
             f"{path} is over 1 MiB, too large for a recipe or a stack.", "Is it the right file?"
         )
     try:
-        return clean_bytes(path.read_bytes()).decode()
+        return path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         raise MacgpuError(f"{path} is not UTF-8 text (byte {error.start}).", "Save it as UTF-8.") from None
 
@@ -41,6 +36,11 @@ def _selectors(text: str) -> Iterator[tuple[int, str, re.Match[str] | None]]:
     for number, line in enumerate(text.split("\n"), 1):
         line = "" if line.lstrip().startswith("#") else line.rstrip()
         yield number, line, _SELECTOR.match(line) if "]" in line else None
+
+
+def selector_tests(text: str) -> list[tuple[str, str]]:
+    """Each line that has a selector, as the text before it and the test in its brackets."""
+    return [(match["text"].strip(), match["test"]) for _, _, match in _selectors(text) if match]
 
 
 def flow_lists(text: str) -> list[tuple[int, str]]:
@@ -82,17 +82,33 @@ def select_lines(text: str, names: Mapping[str, Any], path: Path) -> str:
     return "\n".join(lines)
 
 
-def load_mapping(text: str, path: Path) -> dict[str, Any]:
-    """Parse YAML with every scalar a string, as conda-build does, so that 10.10 stays 10.10."""
+def _parse(parser: Callable[..., Any], text: str, path: Path) -> Any:
+    """Every scalar is a string, as under conda-build, so that 10.10 stays 10.10."""
     try:
-        document = yaml.load(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return parser(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         raise MacgpuError(
             f"{path}{where}: not valid YAML ({getattr(error, 'problem', None) or error}).",
-            "Indent with spaces, not tabs, and close every quote.",
+            "Indent with spaces, not tabs, close every quote, and save it as UTF-8.",
         ) from None
+
+
+def _not_a_mapping(path: Path) -> MacgpuError:
+    return MacgpuError(f"{path} does not hold `key: value` lines.", "Start from a copy of a working file.")
+
+
+def load_mapping(text: str, path: Path) -> dict[str, Any]:
+    document = _parse(yaml.load, text, path)
     if document is not None and not isinstance(document, dict):
-        raise MacgpuError(f"{path} does not hold `key: value` lines.", "Start from a copy of a working file.")
+        raise _not_a_mapping(path)
     return document or {}
+
+
+def load_nodes(text: str, path: Path) -> list[tuple[yaml.Node, yaml.Node]]:
+    """The keys and values of a mapping as nodes, which know their lines."""
+    document = _parse(yaml.compose, text, path)
+    if document is not None and not isinstance(document, yaml.MappingNode):
+        raise _not_a_mapping(path)
+    return list(document.value) if document else []

@@ -1,4 +1,4 @@
-"""Build steps on this machine."""
+"""Run conda-build for a step on this machine, in a folder of its own."""
 
 import json
 import os
@@ -13,29 +13,33 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from macgpu.building import job, results
-from macgpu.building.machine import Machine, has_own_cudnn
-from macgpu.building.plan import published_outcomes
+from macgpu.building import job
+from macgpu.building.cudnn_inputs import inherited_environment
+from macgpu.building.fingerprint import Fingerprint
+from macgpu.building.machine import has_own_cudnn
+from macgpu.building.plan import Plan
 from macgpu.building.process import Log, run_logged
+from macgpu.building.publish import explain_failure, publish_package
 from macgpu.building.recipe_files import write_files
-from macgpu.building.request import Builder
-from macgpu.building.step_graph import inherited_environment
+from macgpu.building.recipes import this_platform
 from macgpu.building.steps import Outcome, Progress, Step
 from macgpu.building.workspace import work_folder
 from macgpu.channel import Channel
 from macgpu.formats.conda_package import SUFFIXES
 from macgpu.tools import toolchain
 from macgpu.tools.environments import conda_forge
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE
 
 
-class LocalBuilder:
-    def __init__(self, builder: Builder, channel: Channel, machine: Machine, progress: Progress) -> None:
-        self._channel, self._machine, self._progress = channel, machine, progress
+class CondaBuild:
+    def __init__(self, plan: Plan, channel: Channel, progress: Progress) -> None:
+        self._plan, self._channel, self._progress = plan, channel, progress
         self._work = work_folder()
-        self._is_boa = builder == "boa"
+        self._is_boa = plan.request.builder == "boa"
         self._program = (toolchain.boa if self._is_boa else toolchain.conda_build)(progress.notice)
-        self._environ = job.build_environment(inherited_environment()) | {"PATH": toolchain.search_path()}
-        if not machine.is_high_sierra:
+        self._environ = job.build_environment(inherited_environment()) | job.request_environment(plan.request)
+        self._environ |= {"PATH": toolchain.search_path(), "MACGPU_WORK": str(self._work)}
+        if not plan.here.is_high_sierra:
             self._environ["CONDA_OVERRIDE_OSX"] = "10.13.6"
         if sys.platform != "darwin":
             cctools = toolchain.cctools(progress.notice)
@@ -45,12 +49,12 @@ class LocalBuilder:
             # Or the recipe would solve for one, and an Apple silicon Mac has none for macOS 10.13.
             self._environ["MACGPU_INSTALL_NAME_TOOL"] = tool
 
-    def build(self, step: Step) -> Outcome:
-        """Build and publish one step. A failure keeps its folder."""
+    def build_and_publish(self, step: Step) -> Outcome:
+        """A failure keeps its folder."""
         with self._folder(step) as folder:
-            if done := published_outcomes([step], self._channel):  # By the build that we waited for.
+            if done := self._plan.published_meanwhile(step):  # By the build that we waited for.
                 shutil.rmtree(folder)
-                return done[step]
+                return done
             start = time.monotonic()
             outcome = self._build(step, folder) or self._publish(step, folder)
             if outcome.state == "built":
@@ -68,7 +72,7 @@ class LocalBuilder:
             for name, specs in job.environments(step, unbuilt).items():
                 command = [conda, *job.solve_arguments(name, specs, folder, self._channels(folder))]
                 if self._run(step, command, folder, {}):
-                    return results.explain_failure(step, job.unsolved(name), self._log(step))
+                    return explain_failure(step, job.unsolved(name), self._log(step))
             shutil.rmtree(folder)
         return None
 
@@ -90,10 +94,12 @@ class LocalBuilder:
         try:
             folder = self._work / step.stem
             _remove(folder)
-            write_files(job.job_files(step, self._channels(folder)[0]), folder)
+            write_files(job.job_files(step, folder, self._channels(folder)[0]), folder)
             for name in job.executables(step):
                 (folder / name).chmod(0o755)
             (folder / "channel").symlink_to(self._channel.root)
+            for name, target in job.source_links(step).items():
+                (folder / name).symlink_to(target)
             yield folder
         finally:
             lock.release()
@@ -104,41 +110,58 @@ class LocalBuilder:
 
     def _can_test(self, step: Step) -> bool:
         # boa cannot solve a test environment that needs __osx.
-        if self._is_boa or not self._machine.runs(step.stack.cuda):
+        if self._is_boa or not self._plan.here.runs(step.stack):
             return False
-        if step.recipe.needs_mac or "cudnn-mac" not in step.recipe.requirements or has_own_cudnn(step.stack):
-            return True
-        if any(
-            e.holds_cudnn and not e.yanked and e.stack == step.stack.cuda for e in self._channel.entries()
+        if (
+            step.recipe.needs_mac
+            or CUDNN_PACKAGE not in step.recipe.requirements
+            or has_own_cudnn(step.stack)
         ):
+            return True
+        cudnns = (entry for entry in self._channel.entries() if entry.holds_cudnn and not entry.yanked)
+        if any(entry.stack == step.stack.cuda and step.stack.takes_cudnn(entry.version) for entry in cudnns):
             return True
         self._progress.notice(f"Not testing {step.stem}: this Mac has no cuDNN {step.stack.cudnn}.")
         return False
 
-    def _shelf(self, step: Step) -> Path:
+    def _pending_folder(self, step: Step) -> Path:
         """Where a package waits to be published, so that Ctrl-C or a full disk then costs no second build."""
         return self._work / f"unpublished-{step.stem}-{step.fingerprint}"
 
     def _unpublished(self, step: Step) -> Path | None:
-        return next(self._shelf(step).glob(f"{step.stem}.*"), None)
+        """A package that waits there. A change to the shared files does not spoil it."""
+        start = f"unpublished-{step.stem}-"
+        for package in self._work.glob(f"{start}*/{step.stem}.*"):
+            stored = package.parent.name.removeprefix(start)
+            if (
+                step.fingerprint.is_same_recipe(stored)
+                and Fingerprint.parse(stored).cudnn == step.fingerprint.cudnn
+            ):
+                return package
+        return None
 
     def _publish(self, step: Step, folder: Path) -> Outcome:
         package = self._unpublished(step)
         assert package
-        outcome = results.accept(step, package, self._channel, str(Path.home()))
+        outcome = publish_package(step, package, self._channel, str(Path.home()))
         moved = package.rename(folder / package.name)
         package.parent.rmdir()
         return outcome if outcome.state == "built" else replace(outcome, file=moved)
 
     def _build(self, step: Step, folder: Path) -> Outcome | None:
-        """The failure, or None once the package is on its shelf."""
-        if self._unpublished(step):
-            return None
+        """The failure, or None once the package waits to be published."""
+        if earlier := self._unpublished(step):
+            if not self._plan.request.fresh:
+                return None
+            shutil.rmtree(earlier.parent)
         test = self._can_test(step)
         self._progress.started(step, "")
         arguments = job.build_arguments(
             step, folder, self._work / "sources", self._channels(folder), test=test
         )
+        if step.recipe.is_noarch and sys.platform != "darwin" and job.has_build_environments(step):
+            # Its Python has to run here, and what it makes is the same on any platform.
+            arguments += ["--variants", json.dumps({"target_platform": this_platform()})]
         awake = job.KEEP_AWAKE if toolchain.system_program(job.KEEP_AWAKE[0]) else ()
         # conda-build hides PIP_* from a build script and logs what it lets through, so they go by a file.
         with tempfile.NamedTemporaryFile("w", dir=self._work, prefix=".pip-") as pip_settings:
@@ -148,9 +171,9 @@ class LocalBuilder:
             status = self._run(step, [*awake, str(self._program), *arguments], folder, environ)
         made = [path for suffix in SUFFIXES for path in folder.glob(f"out/*/{step.stem}{suffix}")]
         if status or not made:
-            return results.explain_failure(step, job.not_built(step, status), self._log(step))
-        self._shelf(step).mkdir(exist_ok=True)
-        made[0].rename(self._shelf(step) / made[0].name)
+            return explain_failure(step, job.not_built(step, status), self._log(step))
+        self._pending_folder(step).mkdir(exist_ok=True)
+        made[0].rename(self._pending_folder(step) / made[0].name)
         return None
 
 

@@ -1,0 +1,79 @@
+"""Compare a step with the package that the channel has under its name."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from macgpu.building.cudnn_inputs import DOWNLOADED
+from macgpu.building.fingerprint import INPUTS_FILE, Fingerprint, Inputs
+from macgpu.building.request import Request
+from macgpu.building.steps import Outcome, Step
+from macgpu.channel import Entry
+from macgpu.errors import MacgpuError
+from macgpu.formats.specs import spec_name
+
+
+def published_outcome(step: Step, entry: Entry, request: Request) -> Outcome:
+    """`published`, `yanked`, or a failure that asks for a bump. One made without macgpu is taken as it is."""
+    file = request.channel.absolute() / entry.path
+    if entry.yanked:
+        fix = f"macgpu yank {entry.filename} --undo, or bump the build number"
+        return Outcome(step, "yanked", entry.yank_reason or "", fix, file)
+    stored = entry.fingerprint or str(step.fingerprint)
+    copies = {Fingerprint.parse(stored).cudnn, step.fingerprint.cudnn}
+    fix = f"Bump the build number in {step.recipe.folder / 'meta.yaml'}: a published file is never replaced."
+    if len(copies) > 1 and DOWNLOADED not in copies:
+        change = "this copy of cuDNN is a different one"
+    elif step.fingerprint.is_same_recipe(stored):
+        return Outcome(step, "published", file=file)
+    elif not (before := _stored_inputs(file)):
+        change = f"{step.recipe.folder} or its stack has changed since"
+    else:
+        change = f"{' and '.join(_changes(step, before))} changed since"
+        if step.inputs.differs_only_in_pins(before):
+            if not (options := list(_patch_options(step.inputs, before, entry))):
+                return Outcome(step, "published", file=file)
+            words = ["macgpu", "patch", entry.filename, *options, "--reason", "WHY", *request.channel_option]
+            fix += f"\nOr, since only its run pins changed, correct the index: {shlex.join(words)}"
+    return Outcome(step, "failed", f"it is published, but {change}", fix, file, needs_bump=True)
+
+
+def has_other_shared_files(step: Step, entry: Entry) -> bool:
+    """Whether the helpers, the licence or the doctor may have changed since `entry` was built."""
+    return (
+        bool(entry.fingerprint)
+        and Fingerprint.parse(entry.fingerprint or "").shared != step.fingerprint.shared
+    )
+
+
+def _stored_inputs(package: Path) -> Inputs | None:
+    from macgpu.formats.conda_package import read_info
+
+    try:
+        return Inputs.decode(read_info(package).files.get(f"recipe/{INPUTS_FILE}", b""))
+    except (MacgpuError, OSError):  # That is for `verify` to report.
+        return None
+
+
+def _changes(step: Step, before: Inputs) -> Iterator[str]:
+    yield from (str(step.recipe.folder / name) for name in step.inputs.changed_files(before))
+    for key in step.inputs.changed_keys(before):
+        yield f"{key} ({step.stack.places[key]}; it was {before.values[key]})"
+    if not step.inputs.changed_files(before) and not step.inputs.changed_keys(before):
+        yield f"the keys of {step.stack.files[-1]}"
+
+
+def _patch_options(now: Inputs, before: Inputs, entry: Entry) -> Iterator[str]:
+    """What `macgpu patch` has yet to be told, for the index to have the recipe's pins."""
+    constrains: Sequence[str] = entry.record.get("constrains", ())
+    for option, wanted, old, indexed in (
+        ("--depends", now.depends, before.depends, entry.depends),
+        ("--constrains", now.constrains, before.constrains, constrains),
+    ):
+        originally = {spec_name(spec): spec for spec in old}
+        for spec in wanted:
+            if spec != originally.get(spec_name(spec)) and spec.split() not in map(str.split, indexed):
+                yield from (option, spec)
+        gone = (originally.keys() - set(map(spec_name, wanted))) & set(map(spec_name, indexed))
+        for name in sorted(gone):
+            yield from ("--drop", name)
