@@ -4,6 +4,7 @@ STANDIN_FAULT chooses what goes wrong. test_linux_builds.py runs the same checks
 """
 
 import atexit
+import itertools
 import os
 import signal
 import sys
@@ -63,11 +64,32 @@ def _descent(parameters, lr):
     return SimpleNamespace(zero_grad=lambda: None, step=lambda: parameters[0].__imul__(1 - lr))
 
 
-__version__ = "1.0.1"
+def dot(left, right):
+    return numpy.float32(0) if FAULT == "wrong-dot" else left.dot(right)
+
+
+def inverse(matrix):
+    return tensor(numpy.linalg.inv(matrix))
+
+
+def _trace(function, inputs, check_trace):
+    """As in 1.7, the first run is only watched, and the second is fused."""
+    runs = itertools.count()
+
+    def traced(*tensors):
+        if next(runs) and tensors[0].on_gpu and FAULT == "fusers-on":
+            raise RuntimeError('default_program(21): error: identifier "__ldg" is undefined')
+        return function(*tensors)
+
+    return traced
+
+
+__version__ = os.environ.get("STANDIN_VERSION", "1.0.1")
+jit = SimpleNamespace(trace=_trace)
 from_numpy, tanh = tensor, numpy.tanh
 version = SimpleNamespace(cuda=None if FAULT == "cpu-only" else "10.0.130")
 optim = SimpleNamespace(SGD=_descent)
-_C = SimpleNamespace()
+_C = SimpleNamespace(has_lapack=FAULT != "no-lapack")
 cuda = SimpleNamespace(
     is_available=lambda: FAULT != "no-gpu",
     init=lambda: None,

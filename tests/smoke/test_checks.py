@@ -45,6 +45,21 @@ def test_a_recipes_test_fails(standin, arguments, fault, message):
     assert re.search("^failed .*" + re.escape(message), result.stdout, re.MULTILINE), result.stdout
 
 
+@pytest.mark.parametrize(
+    ("fault", "line"),
+    [
+        ("", "passed   fusion       GPU "),
+        ("no-lapack", "failed   lapack       This PyTorch was built without LAPACK."),
+        ("wrong-dot", "failed   lapack       torch.dot differs from NumPy's by 1 "),
+        ("fusers-on", "failed   fusion       TorchScript's fusers are on"),
+    ],
+)
+def test_pytorch_1_7_is_also_tried_on_lapack_and_the_fusers(standin, fault, line):
+    result = recipe_test(standin, STANDIN_FAULT=fault, STANDIN_VERSION="1.7.1")
+    assert line in result.stdout, result.stdout + result.stderr
+    assert result.returncode == result.stdout.count("failed ") == bool(fault)
+
+
 def test_a_pass_on_a_mac_is_evidence_as_the_manual_shows(standin, tmp_path):
     programs = {"sw_vers": "printf 'ProductVersion:\\t10.13.6\\nBuildVersion:\\t17G14042\\n'"}
     programs["macgpu"] = f'exec {" ".join(MACGPU)} "$@"'

@@ -32,9 +32,12 @@ SHAPES = {
     "matmul": [(1024, 1024), (1024, 1024)],
     "convolution": [(8, 16, 64, 64), (32, 16, 3, 3)],  # Images as NCHW, filters as OIHW.
     "training": [(32, 3, 16, 16), (8, 3, 3, 3), (32, 8, 14, 14)],  # Images, filters, targets.
+    "fusion": [(256, 256), (256, 256)],
 }  # type: Dict[str, List[Tuple[int, ...]]]
+GPU_WORK = ("matmul", "convolution", "training")
 STEPS = 10
 LEARNING_RATE = 0.1
+SCRIPT_RUNS = 3  # TorchScript watches a function's first runs before it fuses anything.
 TOLERANCE = 1e-3  # Of the largest value. Rounding in float32 stays far below it.
 
 
@@ -84,6 +87,13 @@ class PyTorch(object):
     def __init__(self):
         # type: () -> None
         self.module = import_module("torch")  # type: Any
+        self.cpu_checks = []  # type: List[Tuple[str, Callable[[], str]]]
+        self.gpu_work = list(GPU_WORK)
+        if numbers(self.module.__version__)[:2] > [1, 0]:  # 1.0 has MKL, and its fuser writes no __ldg.
+            self.cpu_checks.append(("lapack", self.linear_algebra))
+            self.gpu_work.append("fusion")
+        if any(os.path.isfile(os.path.join(entry, "torchvision", "__init__.py")) for entry in sys.path):
+            self.cpu_checks.append(("torchvision", self.torchvision))
 
     def cuda_version(self):
         # type: () -> str
@@ -100,10 +110,45 @@ class PyTorch(object):
 
     def load_extensions(self):
         # type: () -> str
-        """`import torch` hides the ImportError of its run-time compiler."""
-        if not glob.glob(os.path.join(os.path.dirname(self.module.__file__), "_nvrtc*.so")):
-            raise Skipped("This build has no torch._nvrtc.")
-        return import_module("torch._nvrtc").__name__
+        """The run-time compiler: 1.0 hides its ImportError, and 1.7 opens it only when it is needed."""
+        folder = os.path.dirname(self.module.__file__)
+        if glob.glob(os.path.join(folder, "_nvrtc*.so")):
+            return import_module("torch._nvrtc").__name__
+        for name in ("libcaffe2_nvrtc.dylib", "libcaffe2_nvrtc.so"):
+            if os.path.exists(os.path.join(folder, "lib", name)):
+                ctypes.CDLL(os.path.join(folder, "lib", name))
+                return name
+        raise Skipped("This build has no run-time compiler.")
+
+    def linear_algebra(self):
+        # type: () -> str
+        """A build that finds no LAPACK goes without, and Accelerate has given wrong float32 dots before."""
+        torch, numpy = self.module, import_module("numpy")
+        if not torch._C.has_lapack:
+            raise Failed("This PyTorch was built without LAPACK.")
+        row = sample("fusion")[0][0]
+        dot = torch.dot(torch.from_numpy(row), torch.from_numpy(row)).item()
+        require_close(numpy.array([dot]), numpy.array([row.dot(row)]), "torch.dot differs from NumPy's")
+        matrix = sample("fusion")[0] + 32 * numpy.eye(len(row), dtype="float32")
+        inverse = torch.inverse(torch.from_numpy(matrix)).numpy()
+        require_close(inverse, numpy.linalg.inv(matrix), "torch.inverse differs from NumPy's")
+        return "dot and inverse agree with NumPy"
+
+    def torchvision(self):
+        # type: () -> str
+        """From 0.3 on it has compiled operators, and hides a failure to load them until one is called."""
+        vision, torch = import_module("torchvision"), self.module
+        red = vision.transforms.ToTensor()(import_module("PIL.Image").new("RGB", (2, 2), "red"))
+        if red[:, 0, 0].tolist() != [1, 0, 0]:
+            raise Failed("torchvision did not turn a red image into a red tensor.")
+        if not hasattr(vision, "ops"):
+            return "torchvision %s" % vision.__version__
+        boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        if vision.ops.nms(boxes, torch.tensor([0.9, 0.8, 0.7]), 0.5).tolist() != [0, 2]:
+            raise Failed("torchvision's nms kept the wrong boxes.")
+        on_gpu = getattr(getattr(vision, "version", None), "cuda", None)
+        limit = "" if on_gpu else "; its own operators, such as nms, run on the CPU alone"
+        return "torchvision %s%s" % (vision.__version__, limit)
 
     def find_gpu(self, explain_absence):
         # type: (bool) -> Optional[str]
@@ -135,14 +180,35 @@ class PyTorch(object):
                 losses.append(loss.item())
             return torch.tensor(losses)
 
+        if work == "fusion":
+            return self._scripted(inputs)
         operation = {"matmul": torch.mm, "convolution": convolve, "training": train}[work]
         return lambda: operation(*inputs).cpu().numpy()
+
+    def _scripted(self, inputs):
+        # type: (List[Any]) -> Job
+        """On a GPU, TorchScript makes these steps into one kernel, and compiles it with NVRTC."""
+        torch = self.module
+        function = torch.jit.trace(lambda x, y: torch.tanh(x * y + x) * y, tuple(inputs), check_trace=False)
+        try:
+            for _ in range(SCRIPT_RUNS):
+                function(*inputs)
+            return lambda: function(*inputs).cpu().numpy()
+        except RuntimeError as error:
+            if "__ldg" not in str(error):
+                raise
+            traceback.print_exc()
+        raise Failed(
+            "TorchScript's fusers are on, and write kernels with __ldg, which compute capability 3.0 lacks. "
+            "Call torch._C._jit_override_can_fuse_on_gpu(False), as our package does."
+        )
 
 
 class TensorFlow(object):
     title = "TensorFlow"
     cpu, gpu = "/cpu:0", "/gpu:0"
     takes_later_cudnn = True  # It tells only what it loaded; from cuDNN 7 on, a later minor version serves.
+    cpu_checks, gpu_work = (), GPU_WORK
 
     def __init__(self):
         # type: () -> None
@@ -263,10 +329,12 @@ class Checks(object):
             return False
         self.check("cpu", self.compute)
         self.check("extensions", self.framework.load_extensions)
+        for name, function in self.framework.cpu_checks:
+            self.check(name, function)
         if self.check("cuda", self.cuda):
             self.check("cudnn", self.cudnn)
             if self.check("gpu", self.gpu) and self.card:
-                for work in ("matmul", "convolution", "training"):
+                for work in self.framework.gpu_work:
                     self.check(work, self.compare, work)
         return not self.failed
 
