@@ -48,7 +48,7 @@ def command(url: str, user: str, dry_run: bool) -> None:
     if not dry_run:
         connection.save()
     for edit in connection.edits:
-        say(f"{'Would store' if dry_run else 'Stored'} {edit.what} in {edit.path}.")
+        say(f"{'Would store' if dry_run else 'Stored'} {edit.description} in {edit.path}.")
     if dry_run:
         say(f"The channel at {connection.url} answers. Nothing was changed.")
     else:

@@ -16,6 +16,7 @@ from macgpu.connecting.netrc_text import Credential
 from macgpu.connecting.probe import RefusedError, find_channel
 from macgpu.connecting.userfile import UserFile
 from macgpu.errors import MacgpuError
+from macgpu.files import write_atomically
 from macgpu.tools.network import conda_network
 
 # What every client's .netrc parser reads alike: printable ASCII, with no space, quote or backslash.
@@ -24,11 +25,11 @@ _NETRC_WORD = re.compile(r"""(?!#)[^\x00-\x20"\\\x7f-\U0010ffff]{1,1024}""")
 
 @dataclass(frozen=True)
 class Edit:
-    """New content for a file. `what` completes the words "Stored ... in PATH"."""
+    """New content for a file. `description` says what is stored, such as "the token for HOST"."""
 
     path: Path
     data: bytes = field(repr=False)
-    what: str
+    description: str
     private: bool = False
 
 
@@ -41,8 +42,10 @@ class Connection:
     warnings: list[str]
 
     def save(self) -> None:
+        for path in (locations.netrc_path(), locations.condarc_path()):
+            userfile.clear_drafts(path)
         for edit in self.edits:
-            userfile.replace(edit.path, edit.data, private=edit.private)
+            write_atomically(edit.path, edit.data, mode=0o600 if edit.private else None)
 
 
 def plan_connection(address: Address, login: str, ask_token: Callable[[], str]) -> Connection:

@@ -1,14 +1,13 @@
 """A user's own settings file, edited in place: its link, line ends, owner and mode survive."""
 
 import codecs
+import glob
 import os
-import stat
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from macgpu.errors import MacgpuError
+from macgpu.files import clear_draft
 
 LARGEST = 1024 * 1024
 
@@ -30,13 +29,12 @@ class UserFile:
                 f"{path} is not a plain file of at most 1 MiB.", "Check that path, and $CONDARC and $NETRC."
             )
         data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            return cls(path, data, data.decode("utf-16" if wide else "utf-8-sig"))
+            return cls(path, data, data.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise MacgpuError(
-                f"{path}, line {line}, is not UTF-8 text, so conda cannot read the file.",
+                f"{path}, line {line}, is not UTF-8 text. Nothing was changed.",
                 "Save it as UTF-8, then run the command again.",
             ) from None
 
@@ -61,23 +59,10 @@ def check_writable(path: Path) -> None:
         raise MacgpuError(f"{path} cannot be written.", "Check its owner and permissions, and its folder's.")
 
 
-def replace(path: Path, data: bytes, *, private: bool) -> None:
-    """Give the file that `path` leads to new content by one rename. `private` means mode 600."""
+def clear_drafts(path: Path) -> None:
+    """Delete what a `connect` that was killed left. A draft of .netrc holds every password."""
+    clear_draft(path)
     target = Path(os.path.realpath(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    before = target.stat() if target.exists() else None
-    descriptor, scratch = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-            if before:
-                with suppress(OSError):  # Not every user, disk or container may set an owner.
-                    os.fchown(descriptor, before.st_uid, before.st_gid)
-            if not private:
-                os.fchmod(descriptor, stat.S_IMODE(before.st_mode) if before else 0o644)
-        os.replace(scratch, target)
-    except BaseException:
-        Path(scratch).unlink(missing_ok=True)
-        raise
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[a-z0-9_]' * 8}"):  # Of macgpu 0.1.
+        if draft.is_file() and " password mg-" in draft.read_text(errors="replace"):
+            draft.unlink()
