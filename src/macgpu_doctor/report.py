@@ -58,7 +58,7 @@ def print_json(document):
     _write_line(sys.stdout, json_text(document))
 
 
-def _print_problem(stream, severity, text, fix, lead=""):
+def print_problem(stream, severity, text, fix, lead=""):
     # type: (TextIO, str, str, str, str) -> None
     label = severity + ":"
     if stream.isatty() and not os.environ.get("NO_COLOR"):
@@ -72,14 +72,14 @@ def _print_problem(stream, severity, text, fix, lead=""):
 
 def print_error(message, fix=""):
     # type: (str, str) -> None
-    _print_problem(sys.stderr, "error", message, fix)
+    print_problem(sys.stderr, "error", message, fix)
 
 
 def print_finding(finding, lead=""):
     # type: (Finding, str) -> None
     """Print one finding. `lead`, such as "1. ", makes it an item of a list."""
     text = "{} [{}]\n{}".format(finding.subject, finding.code, finding.message)
-    _print_problem(sys.stdout, finding.severity, text, finding.fix, lead)
+    print_problem(sys.stdout, finding.severity, text, finding.fix, lead)
 
 
 def print_findings(findings):

@@ -1,6 +1,5 @@
 """How commands print. Text from files and users is never read as markup or as terminal codes."""
 
-import json
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -9,13 +8,18 @@ from typing import Any
 import click
 
 from macgpu.findings import Finding, has_errors, report_document
-from macgpu_doctor.report import printable
+from macgpu_doctor.report import print_error, print_json, print_problem, printable, say
 
-_COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
-
-
-def say(text: str = "", *, err: bool = False) -> None:
-    click.echo(printable(text), err=err)
+__all__ = [
+    "print_error",
+    "print_findings",
+    "print_json",
+    "print_notice",
+    "print_table",
+    "print_warning",
+    "report",
+    "say",
+]
 
 
 def print_notice(text: str) -> None:
@@ -23,40 +27,31 @@ def print_notice(text: str) -> None:
     say(text, err=True)
 
 
-def print_json(document: Any) -> None:
-    click.echo(json.dumps(document, indent=2))
-
-
-def _print_problem(severity: str, text: str, fix: str, *, err: bool) -> None:
-    label = click.style(f"{severity}:", fg=_COLOURS[severity], bold=True)
-    click.echo(f"{label} " + printable(text).replace("\n", "\n  "), err=err)
-    if fix:
-        say("  fix: " + fix.replace("\n", "\n       "), err=err)
-
-
-def print_error(message: str, fix: str = "") -> None:
-    _print_problem("error", message, fix, err=True)
-
-
 def print_warning(message: str, fix: str = "") -> None:
-    _print_problem("warning", message, fix, err=True)
+    print_problem(sys.stderr, "warning", message, fix)
 
 
 def print_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
     for finding in findings:
         text = f"{finding.subject} [{finding.code}]\n{finding.message}"
-        _print_problem(finding.severity, text, finding.fix, err=err)
+        print_problem(sys.stderr if err else sys.stdout, finding.severity, text, finding.fix)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """A table that wraps on a terminal, and keeps each row on one line in a pipe."""
-    lines = [list(headings), *([printable(cell).replace("\n", " ") for cell in row] for row in rows)]
+    lines = [list(headings), *(list(map(_cell, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     if sys.stdout.isatty() and sum(widths) + 2 * len(widths) > shutil.get_terminal_size().columns:
         _print_wrapped(lines)
         return
     padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
     click.echo("\n".join([click.style(next(padded), bold=True), *padded]))
+
+
+def _cell(text: str) -> str:
+    """On one line, with what the terminal's encoding lacks spelt out, as `say` spells it."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return printable(text).replace("\n", " ").encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _print_wrapped(lines: Sequence[Sequence[str]]) -> None:
