@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import tempfile
+from collections import deque
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
@@ -24,7 +25,8 @@ LOADER = (
 )
 _OPTIONS = ("-T", "-o", "ServerAliveInterval=15", "-o", "ServerAliveCountMax=4")
 _DESTINATION = re.compile(r"(ssh://)?([\w.%+@-]+@)?[\w.:\[\]%][\w.:\[\]%-]*")
-_NOT_FOUND = 127
+_LINES_SHOWN = 12
+_NOT_FOUND, _SSH_FAILED = 127, 255
 
 
 class LinkLost(MacgpuError):
@@ -43,18 +45,19 @@ class Link:
         agent = program_source("agent")
         self._unsent = b"%d\n%s" % (len(agent), agent)
         self._has_answered = False
+        self._other_output: deque[bytes] = deque(maxlen=_LINES_SHOWN)
 
     def exchange(self, op: str, *arguments: str | int, data: bytes = b"") -> tuple[Any, bytes]:
         """Call a method of the agent. Return its value, and the bytes that came with it."""
         request = json.dumps({"op": op, "arguments": arguments, "size": len(data)}).encode()
         try:
-            self._requests.write(self._unsent + request + b"\n" + data)
-            self._requests.flush()
+            with contextlib.suppress(BrokenPipeError):  # The other end has gone, and may have said why.
+                self._requests.write(self._unsent + request + b"\n" + data)
+                self._requests.flush()
             self._unsent = b""
-            line = next(line for line in self._replies if line.startswith(MARK[1:]))
-            reply = json.loads(line[len(MARK) - 1 :])
+            reply = json.loads(self._next_reply())
             content = self._replies.read(reply["size"])
-        except (OSError, StopIteration, ValueError):
+        except (OSError, EOFError, ValueError):
             raise self._failure() from None
         self._has_answered = True
         if len(content) != reply["size"]:
@@ -111,10 +114,18 @@ class Link:
             self._ssh.kill()
             self._ssh.wait()
 
+    def _next_reply(self) -> bytes:
+        for line in self._replies:
+            if line.startswith(MARK[1:]):
+                return line[len(MARK) - 1 :]
+            self._other_output.append(line)
+        raise EOFError
+
     def _failure(self) -> MacgpuError:
         self.close()
         self._errors.seek(0)
-        said = "\n".join(self._errors.read().decode(errors="replace").strip().splitlines()[-12:])
+        output = self._errors.read() + (b"" if self._has_answered else b"".join(self._other_output))
+        said = "\n".join(output.decode(errors="replace").strip().splitlines()[-_LINES_SHOWN:])
         if self._has_answered:
             return LinkLost(
                 f"The connection to {self.destination} was lost.\n{said}".strip(), "Run it again."
@@ -128,6 +139,13 @@ class Link:
             return MacgpuError(
                 f"Your ssh configuration gives {self.destination} a RemoteCommand, so it can run no other.",
                 "Add a second Host for the Mac to ~/.ssh/config, with `RemoteCommand none`, and use that.",
+            )
+        if 0 <= self._ssh.returncode < _SSH_FAILED:
+            return MacgpuError(
+                f"The login to {self.destination} worked, but `python` did not run there "
+                f"(exit status {self._ssh.returncode}).\n{said}".strip(),
+                f"Make `echo 'print(1)' | ssh {self.destination} python` print 1. The account needs a shell, "
+                "not SFTP alone, and ~/.ssh/config must not set `StdinNull yes` for it.",
             )
         return MacgpuError(
             f"Could not log in to {self.destination}.\n{said}".strip(),
