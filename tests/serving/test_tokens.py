@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from macgpu.channel.access import TOKEN
 from macgpu.cli import cli
 from macgpu.errors import MacgpuError
 from macgpu.serving.tokens import TokenStore
+from support.faults import channels_left
 from support.hosting import doc_block, shell
 
 # As the first release wrote it. Never change this text: every later release must still read it.
@@ -26,6 +28,7 @@ VERSION_1 = """\
   ]
 }
 """
+VERSION_2 = VERSION_1.replace(": 1", ": 2").replace('Z"', 'Z",\n      "expires": "2040-06-30T23:59:59Z"')
 VERSION_1_SECRET = "mg-" + "0" * 40
 
 
@@ -55,7 +58,7 @@ def test_add_prints_only_the_secret_and_stores_only_its_hash(token, store):
 
 
 def test_list_and_revoke(token, store):
-    assert "no tokens" in token("list").stdout
+    assert "There are no tokens" in token("list").stdout
     secrets = {name: store.add(name) for name in ("bob", "alice@example.org", "Carol")}
     token("revoke", "carol")
     listing = json.loads(token("list", "--json").stdout)
@@ -134,7 +137,7 @@ def test_a_version_1_store_opens_and_is_written_back_the_same(store):
     store.path.write_text(VERSION_1)
     assert store.holder(VERSION_1_SECRET, "alice") == "alice"
     store.revoke(store.add("bob"))
-    assert store.path.read_text() == VERSION_1 == doc_block("hosting.md", '{\n  "version"')
+    assert store.path.read_text() == VERSION_1
 
 
 def test_a_store_saved_by_an_editor_still_opens(store):
@@ -145,7 +148,9 @@ def test_a_store_saved_by_an_editor_still_opens(store):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (VERSION_1.replace(": 1", ": 2"), "has format 2"),
+        (VERSION_1.replace(": 1", ": 3"), "has format 3"),
+        (VERSION_2.replace("2040-06-30T23:59:59Z", "June"), "damaged"),
+        (VERSION_2.replace('"2040-06-30T23:59:59Z"', "null"), "damaged"),
         (VERSION_1[:60], "damaged"),
         (VERSION_1.replace('"alice"', "7"), "damaged"),
         (VERSION_1.replace('"sha256": "', '"sha256": "x'), "damaged"),
@@ -159,6 +164,95 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(store, token, text, 
         store.holder(VERSION_1_SECRET)
     assert cause in token("add", "bob", status=1).stderr
     assert store.path.read_text() == text
+
+
+def test_in_the_wrong_folder_each_command_says_so(token, tmp_path):
+    missing = f"There is no channel at {tmp_path / 'channel'}."
+    assert token("list").stdout.startswith(missing)
+    report = token("list", "--json")
+    assert missing in report.stderr and json.loads(report.stdout)["tokens"] == []
+    assert missing in token("revoke", "alice", status=1).stderr
+    assert "Would make a new, empty channel" in token("add", "alice", "--dry-run").stderr
+    assert f"Made a new, empty channel at {tmp_path / 'channel'}." in token("add", "alice").stderr
+    assert "channel" not in token("add", "bob").stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("2940-06-30", "2940-06-30T23:59:59Z"),
+        (" 2940/6/3 ", "2940-06-03T23:59:59Z"),
+        ("2940-06-30t12:00:00z", "2940-06-30T12:00:00Z"),
+        ("2940-06-30 01:30+02:00", "2940-06-29T23:30:00Z"),
+    ],
+)
+def test_an_expiry_is_stored_in_utc(token, store, typed, stored):
+    assert f"valid until {stored}" in token("add", "alice", "--expires", typed).stderr
+    (row,) = json.loads(token("list", "--json").stdout)["tokens"]
+    assert (row["expires"], row["expired"]) == (stored, False)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        *((typed, "YYYY-MM-DD") for typed in ("01/02/2940", "2940-02-30", "29400630", "30d", "")),
+        ("9999-12-31T23:59:59-05:00", "YYYY-MM-DD"),
+        ("2020-01-01", "has passed"),
+    ],
+)
+def test_an_expiry_that_is_unclear_or_past_is_refused(token, tmp_path, typed, cause):
+    assert cause in token("add", "alice", "--expires", typed, status=2).stderr
+    assert not (tmp_path / "channel").exists()
+
+
+def test_a_token_works_to_the_end_of_its_last_day(token, store, monkeypatch):
+    store.path.write_text(VERSION_2)
+    eternal = store.add("bob")
+    for now, holder in (("2040-06-30T23:59:59Z", "alice"), ("2040-07-01T00:00:00Z", None)):
+        monkeypatch.setattr("macgpu.serving.tokens._now", lambda now=now: now)
+        assert (store.holder(VERSION_1_SECRET), store.holder(eternal)) == (holder, "bob")
+    _, alice, bob = token("list").stdout.splitlines()
+    assert alice.endswith("2040-06-30T23:59:59Z (expired)") and bob.endswith("never")
+    assert "an expired token named alice" in token("add", "alice", status=1).stderr
+
+
+def test_the_store_is_in_format_2_only_while_a_token_expires(token, store):
+    """The first release refuses format 2. In format 1 it would pass over `expires`."""
+    store.path.write_text(VERSION_1)
+    token("add", "bob", "--expires", "2940-06-30")
+    assert json.loads(store.path.read_text())["version"] == 2
+    assert store.holder(VERSION_1_SECRET) == "alice"
+    token("revoke", "bob")
+    assert store.path.read_text() == VERSION_1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_store_that_root_makes_belongs_to_the_channels_owner(store, tmp_path):
+    os.chown(tmp_path / "channel", 501, 20)
+    store.add("alice")
+    assert {path.stat().st_uid for path in store.path.parent.glob("tokens.*")} == {501}
+
+
+@pytest.mark.slow
+def test_revoking_on_a_full_disk_says_that_the_token_still_works(store, tmp_path):
+    secret = store.add("alice")
+    (*failed, finished) = channels_left("fill", tmp_path / "channel", "token", "revoke", "alice")
+    assert failed and TokenStore(open_channel(finished)).holder(secret) is None
+    for folder in failed:
+        log, left = folder.with_suffix(".log").read_text(), TokenStore(open_channel(folder))
+        assert "was not revoked, and it still works" in log and "tokens.json cannot be written" in log
+        assert left.holder(secret) == "alice"
+
+
+@pytest.mark.slow
+def test_kill_at_every_step_of_a_revoke(store, tmp_path):
+    secret, _ = store.add("alice"), store.add("bob")
+    left = channels_left("kill", tmp_path / "channel", "token", "revoke", "bob")
+    assert len(left) > 3
+    for again in (TokenStore(open_channel(folder)) for folder in left):
+        again.add("carol")
+        assert again.holder(secret) == "alice"
+        assert not list(again.path.parent.glob("*draft"))
 
 
 @pytest.mark.slow

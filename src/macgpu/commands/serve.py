@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from macgpu.commands.new_channel import create_if_missing
 from macgpu.commands.options import channel_option
 from macgpu.commands.output import print_warning, say
 
@@ -50,9 +51,13 @@ def command(host: str, port: int, cert: Path | None, key: Path | None, channel: 
     from macgpu.serving.tokens import TokenStore
 
     tls = tls_context(cert, key) if cert and key else None
-    opened = open_channel(channel, create=True, notify=_log)
-    if not TokenStore(opened).tokens():
-        print_warning("The channel has no tokens, so nobody can read it yet.", "Run `macgpu token add NAME`.")
+    opened = open_channel(channel, notify=_log)
+    create_if_missing(opened)
+    opened.finish_interrupted()
+    if all(token.has_expired for token in TokenStore(opened).tokens()):
+        print_warning(
+            "The channel has no valid token, so nobody can read it yet.", "Run `macgpu token add NAME`."
+        )
     if not tls and not is_loopback(host):
         print_warning("Without TLS, anyone on the network can read the tokens.", "Add --cert and --key.")
     serve(opened, host, port, tls, lambda url: say(f"Serving {opened.root} at {url}"), _log)

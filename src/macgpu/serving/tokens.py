@@ -1,13 +1,13 @@
 """Who may read a channel: named tokens, of which only hashes are kept.
 
 A token is 160 random bits, so a plain SHA-256 is enough: there is nothing to guess, and no need for a salt.
+docs/internals/serving.md has the store's format.
 """
 
 import hashlib
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -15,12 +15,16 @@ from datetime import datetime, timezone
 
 from macgpu.channel import Channel
 from macgpu.channel.access import ANY_LOGIN, TOKEN, new_token
+from macgpu.channel.modes import make_folder, share
 from macgpu.errors import MacgpuError
+from macgpu.files import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
+_TIME = "%Y-%m-%dT%H:%M:%SZ"  # Such times sort as text.
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,38 @@ class Token:
     name: str
     sha256: str
     created: str
+    expires: str = ""
+    """The last second in which it is valid. Empty if it never expires."""
 
     def is_named(self, name: str) -> bool:
         return self.name.lower() == name.lower()
+
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.expires) and self.expires < _now()
+
+    def document(self) -> dict[str, str]:
+        return {key: value for key, value in asdict(self).items() if value or key != "expires"}
+
+
+def parse_expiry(text: str) -> str:
+    """A token's `expires`, from a day, which lasts to its end in UTC, or from an ISO 8601 time."""
+    text = text.strip().upper()
+    if day := _YEAR_FIRST.fullmatch(text):
+        text = "{}-{:0>2}-{:0>2}T23:59:59".format(*day.groups())
+    try:
+        if ":" not in text:  # Python reads more forms of a day, and would take each at its first second.
+            raise ValueError(text)
+        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+        moment = moment.replace(tzinfo=moment.tzinfo or timezone.utc).astimezone(timezone.utc)
+    except (ValueError, OverflowError):
+        raise MacgpuError(
+            "That is not a date of the calendar, with the year first.",
+            "Write YYYY-MM-DD, or a time in UTC as YYYY-MM-DDTHH:MM:SSZ.",
+        ) from None
+    if moment < datetime.now(timezone.utc):
+        raise MacgpuError(f"That date has passed: it is now {_now()}.", "Give a later one.")
+    return moment.strftime(_TIME)
 
 
 class TokenStore:
@@ -38,16 +71,18 @@ class TokenStore:
 
     def __init__(self, channel: Channel) -> None:
         self.path = channel.private / "tokens.json"
+        self._root = channel.root
         self._decoded: tuple[bytes, dict[str, Token]] | None = None
 
     def tokens(self) -> list[Token]:
+        """Those that have expired are among them."""
         return sorted(self._by_digest().values(), key=lambda token: token.name.lower())
 
     def holder(self, secret: str, login: str | None = None) -> str | None:
         """The name of the token `secret`, if it is valid. A `login` must be that name, or ANY_LOGIN."""
         # The time of this look-up can tell something of a hash, and so nothing of a token.
         token = self._by_digest().get(_digest(secret))
-        if token and (login in (None, ANY_LOGIN) or token.is_named(login or "")):
+        if token and not token.has_expired and (login in (None, ANY_LOGIN) or token.is_named(login or "")):
             return token.name
         return None
 
@@ -59,17 +94,16 @@ class TokenStore:
             )
         if taken := next((token for token in self.tokens() if token.is_named(name)), None):
             raise MacgpuError(
-                f"There is already a token named {taken.name}.",
+                f"There is already {'an expired' if taken.has_expired else 'a'} token named {taken.name}.",
                 f"Choose another name, or first run `macgpu token revoke {taken.name}`.",
             )
 
-    def add(self, name: str) -> str:
-        """Make a token, and return its secret, which cannot be had again."""
+    def add(self, name: str, expires: str = "") -> str:
+        """Make a token, and return its secret, which cannot be had again. See `parse_expiry`."""
         secret = new_token()
         with self._locked():
             self.check_new(name)
-            created = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-            self._save([*self.tokens(), Token(name, _digest(secret), created)])
+            self._save([*self.tokens(), Token(name, _digest(secret), _now(), expires)])
         return secret
 
     def find(self, name: str) -> Token:
@@ -83,8 +117,17 @@ class TokenStore:
 
     def revoke(self, name: str) -> Token:
         revoked = self.find(name)
-        with self._locked():
-            self._save([token for token in self.tokens() if not token.is_named(revoked.name)])
+        try:
+            with self._locked():
+                self._save([token for token in self.tokens() if not token.is_named(revoked.name)])
+        except OSError as error:
+            state = "" if revoked.has_expired else ", and it still works"
+            raise MacgpuError(
+                f"The token of {revoked.name} was not revoked{state}. "
+                f"{self.path} cannot be written: {error.strerror}.",
+                "Free some disk space, or check that folder's permissions, and run the command again. "
+                "Until then, only stopping `macgpu serve` ends the access.",
+            ) from error
         return revoked
 
     def _by_digest(self) -> dict[str, Token]:
@@ -104,7 +147,10 @@ class TokenStore:
                     f"{self.path} has format {version}, and this macgpu knows format {FORMAT_VERSION}.",
                     "Upgrade macgpu.",
                 )
-            tokens = [Token(row["name"], row["sha256"], str(row["created"])) for row in document["tokens"]]
+            tokens = [
+                Token(row["name"], row["sha256"], str(row["created"]), _stored_expiry(row))
+                for row in document["tokens"]
+            ]
             if all(_NAME.fullmatch(token.name) and _DIGEST.fullmatch(token.sha256) for token in tokens):
                 return tokens
         raise MacgpuError(
@@ -117,24 +163,31 @@ class TokenStore:
         """A lock apart from the channel's, so that revoking never waits for a large publish."""
         from filelock import FileLock
 
-        self.path.parent.mkdir(exist_ok=True)
-        with FileLock(self.path.with_suffix(".lock")):
+        make_folder(self._root, self.path.parent)
+        lock = self.path.with_suffix(".lock")
+        with FileLock(lock):
+            share(self._root, lock)
             yield
 
     def _save(self, tokens: list[Token]) -> None:
-        document = {"version": FORMAT_VERSION, "tokens": [asdict(token) for token in tokens]}
-        draft = self.path.with_suffix(".new")
-        draft.unlink(missing_ok=True)
-        draft.touch(mode=0o600)
-        with draft.open("w", encoding="ascii") as file:
-            file.write(json.dumps(document, indent=2) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        if self.path.exists():  # The server may run as another user, who has been given the right to read.
-            shutil.copymode(self.path, draft)
-            with suppress(OSError):  # Not every user, disk or container may set an owner.
-                os.chown(draft, self.path.stat().st_uid, self.path.stat().st_gid)
-        draft.replace(self.path)
+        """In format 1 unless a token expires. An older macgpu would take that one for eternal."""
+        rows = [token.document() for token in tokens]
+        version = FORMAT_VERSION if any(token.expires for token in tokens) else 1
+        text = json.dumps({"version": version, "tokens": rows}, indent=2) + "\n"
+        is_new = not self.path.exists()
+        write_atomically(self.path, text.encode(), new_mode=0o600)
+        if is_new and os.geteuid() == 0:  # After `sudo macgpu token add`, the server must be able to read it.
+            with suppress(OSError):
+                os.chown(self.path, self._root.stat().st_uid, self._root.stat().st_gid)
+
+
+def _stored_expiry(row: dict[str, str]) -> str:
+    """Raises ValueError or TypeError for one that cannot be read, which must not count as none."""
+    return datetime.strptime(row["expires"], _TIME).isoformat() + "Z" if "expires" in row else ""
+
+
+def _now() -> str:
+    return datetime.now(timezone.utc).strftime(_TIME)
 
 
 def _digest(secret: str) -> str:
