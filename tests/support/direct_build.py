@@ -12,8 +12,6 @@ from support.standins.dependencies import make_prefix
 from support.standins.nvidia import copy_cudnn
 from support.tools import tool
 
-COMMIT = "83221655a8237ca80f9673dad06a98d34c43e546"
-
 
 def stack(cuda):
     """The variant keys of a stack, as conda-build exports them."""
@@ -50,7 +48,6 @@ class DirectBuild:
             "PKG_VERSION": variant[f"{recipe}_version"],
             "PY_VER": variant["python"],
             "CPU_COUNT": 8,
-            "PYTORCH_COMMIT": COMMIT,
         }
 
     def _unpack_tensorflow(self):

@@ -26,7 +26,7 @@ CONDA_BIN = HOME + "/miniforge3/bin"
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
 _TESTS = Path(__file__).resolve().parents[1]
-_OVERLAID = ("Applications", "Developer", "Library", "System", "Users", "usr/bin", "usr/local")
+_OVERLAID = ("Applications", "Developer", "Library", "System", "Users", "usr/bin", "usr/local", "var/tmp")
 _LINUX = "/.linux"
 _COMPILERS = ("clang++", "gcc", "g++", "cc", "c++")
 _NOT_ON_A_MAC = ("bazel", "cmake", "conda", "conda-build", "nvcc", "ninja", "nvidia-smi", "setsid", "flock")
@@ -161,7 +161,8 @@ class StandInMac:
 
     def publish_pytorch(self, files):
         shutil.rmtree(self.state / "github", ignore_errors=True)
-        self.write(STATE / "pytorch-commit", sources.publish_pytorch(self.state / "github", files) + "\n")
+        commits = sources.publish_pytorch(self.state / "github", files)
+        self.write(STATE / "commits", "".join(f"{pinned} {own}\n" for pinned, own in commits.items()))
 
     def publish_tensorflow(self, files):
         sources.publish_tensorflow(self.state / "sources", files)

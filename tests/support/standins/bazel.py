@@ -51,7 +51,7 @@ def parse(words):
     parser.add_argument("--jobs", type=int)
     for name in ("--color", "--curses"):
         parser.add_argument(name, choices=["yes", "no", "auto"])
-    for name in ("--nobuild", "--verbose_failures"):
+    for name in ("--nobuild", "--keep_going", "--verbose_failures"):
         parser.add_argument(name, action="store_true")
     parser.add_argument("target", choices=[TARGET])
 
@@ -243,7 +243,10 @@ def pack(libraries, flags, architectures, destination):
     changed = {}
     if libraries:
         framework, pywrap = "libtensorflow_framework.so", "python/_pywrap_tensorflow_internal.so"
-        changed[PACKAGE + framework] = library(framework, "cuda cudart cublas cufft curand cudnn")
+        exports = machine.exports_of(setting("wheels")["tensorflow"], PACKAGE + framework)
+        changed[PACKAGE + framework] = library(
+            framework, "cuda cudart cublas cufft curand cudnn", source=exports
+        )
         changed[PACKAGE + pywrap] = library(
             pywrap, "cudart cublas cusolver", own=["@rpath/" + framework], architectures=architectures
         )

@@ -18,16 +18,33 @@ SOURCES = {
 }
 
 
+def recipe_sources(recipe):
+    import jinja2
+    import yaml
+
+    values = {"environ": os.environ, "python": "3.6", "tensorflow_version": "1.12.0"}
+    return yaml.safe_load(jinja2.Template(recipe).render(values))["source"]
+
+
+def stand_in(source):
+    """An address on this machine is kept, so with MACGPU_SOURCES only the checksum changes."""
+    is_local = source["url"].startswith(("file://", "http://127.0.0.1:"))
+    paths = {sha256: STATE / "sources" / name for sha256, name in SOURCES.items()}
+    own = {hashlib.sha256(path.read_bytes()).hexdigest(): path for path in paths.values()}
+    path = {**paths, **own}.get(source["sha256"])
+    if not path:
+        require(is_local, f"stand-in: no upstream file has the checksum {source['sha256']}")
+        return source
+    require(source["url"].endswith("/" + path.name), f"stand-in: {source['url']} is not {path.name}")
+    (sha256,) = (sha256 for sha256 in own if own[sha256] == path)
+    return {**source, "url": source["url"] if is_local else path.as_uri(), "sha256": sha256}
+
+
 def rehearsal_options(recipe):
     """Swap each source for its stand-in, in the folder that the recipe chose."""
     # The recipe's tests import the framework, and Linux cannot load it.
     options = ["--no-test"]
-    sources = []
-    for sha256, folder in re.findall(r"sha256: (\w+)\s+folder: (\S+)", recipe):
-        require(sha256 in SOURCES, f"stand-in: no upstream file has the checksum {sha256}")
-        path = STATE / "sources" / SOURCES[sha256]
-        digest = hashlib.sha256(path.read_bytes()).hexdigest()
-        sources.append({"url": path.as_uri(), "sha256": digest, "folder": folder})
+    sources = list(map(stand_in, recipe_sources(recipe))) if re.search(r"(?m)^source:", recipe) else []
     if sources:
         with tempfile.NamedTemporaryFile("w", dir=STATE, suffix=".yaml", delete=False) as clobber:
             json.dump({"source": sources}, clobber)

@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 from support.machos import fatbin, make_macho
+from support.tools import tool
 
 STATE = Path("/Library/StandIn")
 DRIVER = "/usr/local/cuda/lib/libcuda.dylib"
@@ -83,6 +84,16 @@ def link(path, architectures=(), padded=True, **options):
         target = Path(scratch, Path(path).name)
         make_macho(target, headerpad=0x1000 if padded else 0, device_code=device_code, **options)
         return target.read_bytes()
+
+
+def exports_of(official, name):
+    """C source that defines each symbol of a library in the official wheel, for its replacement."""
+    if not setting("whole_wheels"):
+        return ""
+    with zipfile.ZipFile(official) as wheel, tempfile.TemporaryDirectory() as scratch:
+        listing = [tool("llvm", "llvm-nm"), "-gUj", wheel.extract(name, scratch)]
+        symbols = subprocess.check_output(listing, text=True).split()
+    return "".join(f'asm(".globl {symbol}\\n{symbol}: ret");\n' for symbol in symbols)
 
 
 def write_wheel(official, folder, sample, changed):

@@ -13,6 +13,7 @@ SUBMODULES = ["gloo", "pybind11", "cpuinfo", "onnx", "QNNPACK", "eigen"]
 # Repositories that have lost the commit which PyTorch names.
 DEAD_SUBMODULES = ["fbgemm", "ideep"]
 LOST_COMMIT = "1" * 40
+PYTORCH_COMMIT = "83221655a8237ca80f9673dad06a98d34c43e546"
 
 SHARED_MEMORY = "  extern __shared__ __align__({}) unsigned char smem[];\n"
 GOMP_RULE = 'cc_library(\n    name = "cusolver",\n    linkopts = ["-lgomp"],\n    linkstatic = 1,\n)\n'
@@ -97,12 +98,12 @@ def _repository(folder, files, submodules):
 
 
 def publish_pytorch(github, files):
-    """Put the tree where the stand-in git looks for GitHub, and return its commit."""
+    """Put the tree where the stand-in git looks for GitHub, and return {upstream's hash: the stand-in's}."""
     nested = {"third_party/nested": ("gone", LOST_COMMIT)}
     live = _repository(github / "stand-in/live.git", {"CMakeLists.txt": "project(live)\n"}, nested)
     submodules = {f"third_party/{name}": ("live", live) for name in SUBMODULES}
     submodules |= {f"third_party/{name}": ("live", LOST_COMMIT) for name in DEAD_SUBMODULES}
-    return _repository(github / "pytorch/pytorch.git", files, submodules)
+    return {PYTORCH_COMMIT: _repository(github / "pytorch/pytorch.git", files, submodules)}
 
 
 def publish_tensorflow(folder, files):
