@@ -42,6 +42,15 @@ def test_each_package_gets_its_own_findings_from_one_reading(tmp_path, monkeypat
     assert (by_name(packages), opened) == (expected, packages)
 
 
+def test_a_second_environment_reads_only_its_new_packages(tmp_path):
+    user, read = make_package(tmp_path, "a", files=USER), {}
+    assert verdicts(audit_environment([user], read)[user]) == ["error unresolved-dylib"]
+    user.write_bytes(b"This is not read again.")
+    library = make_package(tmp_path, "b", files={"lib/libb.dylib": assemble()})
+    assert verdicts(audit_environment([user, library], read)[user]) == []
+    assert verdicts(audit_environment([user], read)[user]) == ["error unresolved-dylib"]
+
+
 def test_a_library_inherits_rpaths_from_another_package(tmp_path):
     files = {
         "tool": {

@@ -48,18 +48,23 @@ def audit_paths(paths: Iterable[Path], channel: Path | None = None, alongside: I
     return reports[paths[0]] if len(paths) == 1 else _combined({path: reports[path] for path in paths})
 
 
-def audit_environment(packages: Sequence[Path]) -> dict[Path, Report]:
+def audit_environment(
+    packages: Sequence[Path], already_read: dict[Path, Contents] | None = None
+) -> dict[Path, Report]:
     """Audit conda packages as one whole environment, and give each its own report.
 
     Each archive is read once. Libraries are sought in all the packages and in no others, whatever their
     metadata asks for, and a fault belongs to the package whose binary will not load. The question is only
     whether they load, so secrets are not sought. A path that is no conda package raises MacgpuError.
+    Give the same `already_read` to several calls, and the packages that they share are read only once.
     """
     paths = list(dict.fromkeys(map(Path, packages)))
     if stray := next((path for path in paths if not _is_package(path)), None):
         raise MacgpuError(f"{stray} is not a conda package.", "Give .conda or .tar.bz2 files.")
-    read, reports = _read_all(paths, scan_secrets=False)
-    members, damaged = list(read.values()), [path.name for path in reports]
+    known = {} if already_read is None else already_read
+    read, reports = _read_all([path for path in paths if path not in known], scan_secrets=False)
+    known.update(read)
+    members, damaged = [known[path] for path in paths if path in known], [path.name for path in reports]
     installed = {member.package.name: member.package.version for member in members if member.package}
     for member in members:
         member.installed = installed
