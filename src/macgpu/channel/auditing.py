@@ -2,9 +2,10 @@
 
 import re
 import zipfile
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from macgpu.audit import Report, audit_paths
 from macgpu.channel import layout
 from macgpu.channel.checksums import Checksums
 from macgpu.channel.codes import CODES
+from macgpu.channel.dependencies import Builds
 from macgpu.channel.entries import AuditResult, Entry
 from macgpu.channel.index_json import record_faults
 from macgpu.channel.indexes import index_record
@@ -19,6 +21,7 @@ from macgpu.errors import MacgpuError
 from macgpu.findings import Finding, has_errors
 from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import PackageInfo, read_index
+from macgpu.formats.repodata import Record
 from macgpu.formats.specs import spec_name
 from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
 
@@ -37,33 +40,35 @@ def audit_packages(
     files: Mapping[str, Checksums], locate: Callable[[str], Path], known: Sequence[Entry]
 ) -> Iterator[tuple[str, Audited]]:
     """Audit `files`, by file name. The audit sees what each depends on, among them and `known`."""
-    depends = {entry.filename: entry.depends for entry in known}
-    depends |= {filename: _depends(locate(filename)) for filename in files}
-    named = defaultdict(list)
-    for filename in depends:
-        named[layout.package_of(filename)].append(filename)
+    # The audit would choose among all the builds that it is given, and read each to do so, every time.
+    records = {entry.filename: Record.from_index(Path(entry.filename), dict(entry.record)) for entry in known}
+    for filename in files:
+        with suppress(ArchiveError):  # The audit will say what is wrong with it.
+            records[filename] = Record.from_index(Path(filename), read_index(locate(filename)))
+    builds = Builds(records.values())
+
+    @cache
+    def choose(spec: str) -> Record | None:
+        present = (record for record in builds.matching(spec) if locate(record.path.name).is_file())
+        newest = next(present, None)
+        if newest and newest.has_track_features:
+            return next((record for record in present if not record.has_track_features), newest)
+        return newest
 
     for filename, sums in files.items():
-        paths = map(locate, _reachable(filename, depends, named))
-        yield filename, _audit(locate(filename), sums, [path for path in paths if path.is_file()])
+        chosen = _dependencies(records[filename], choose) if filename in records else []
+        yield filename, _audit(locate(filename), sums, [locate(record.path.name) for record in chosen])
 
 
-def _reachable(start: str, depends: Mapping[str, Sequence[str]], named: Mapping[str, list[str]]) -> list[str]:
-    """The files of every package that `start` names as a dependency, directly or not."""
-    reached, names = [start], set()
-    for filename in reached:
-        for name in map(spec_name, depends[filename]):
-            if name not in names:
+def _dependencies(start: Record, choose: Callable[[str], Record | None]) -> list[Record]:
+    """The build that a solver prefers for each name that `start` needs, directly or not."""
+    reached, names = [start], {start.name}
+    for record in reached:
+        for spec in record.depends:
+            if (name := spec_name(spec)) not in names:
                 names.add(name)
-                reached += named.get(name, ())
+                reached += filter(None, [choose(spec)])
     return reached[1:]
-
-
-def _depends(path: Path) -> tuple[str, ...]:
-    try:
-        return tuple(read_index(path).get("depends") or ())
-    except ArchiveError:
-        return ()  # The audit will say what is wrong with it.
 
 
 def _audit(path: Path, sums: Checksums, alongside: Sequence[Path]) -> Audited:

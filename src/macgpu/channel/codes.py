@@ -21,6 +21,10 @@ CODES = CodeTable(
     ("missing-dependency", "error or warning", "One of our packages that it needs is absent or yanked."),
     ("dependency-yanked", "warning", "A package that it could use is yanked, and another will do."),
     ("still-yanked", "warning", "Publishing the same bytes did not undo a yank."),
+    ("stale-lock", "warning", "A lock no longer fits the channel's packages, or its environment file."),
+    ("lock-affected", "warning", "A lock names the package that was patched, and can still be installed."),
+    ("other-build", "warning", "Part of a smoke report is about a build that the channel does not have."),
+    ("not-pruned", "warning", "A yanked package was kept, because a lock names it."),
     ("missing-file", "error or warning", "A published file is gone. For a yanked one, this is a warning."),
     ("altered-file", "error", "A file's bytes are not the ones that macgpu wrote."),
     (

@@ -2,48 +2,87 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from macgpu.channel.codes import CODES
 from macgpu.channel.entries import Entry
 from macgpu.channel.layout import SUBDIRS
 from macgpu.findings import Finding, Severity
-from macgpu.formats.specs import satisfies, spec_name
+from macgpu.formats.specs import Candidate, is_spec, spec_name
+
+if TYPE_CHECKING:
+    from rattler import PackageRecord
 
 
-class Pool:
-    """Packages that may depend on one another."""
+_Build = TypeVar("_Build", bound=Candidate)
+
+
+class Builds(Generic[_Build]):
+    """Packages to match specs against. Each is parsed once, however many specs are put to it."""
+
+    def __init__(self, builds: Iterable[_Build]) -> None:
+        self._by_name: dict[str, list[_Build]] = defaultdict(list)
+        self._parsed: dict[str, list[tuple[PackageRecord, _Build]]] = {}
+        for build in builds:
+            self._by_name[build.name].append(build)
+
+    def named(self, name: str) -> list[_Build]:
+        return self._by_name.get(name, [])
+
+    def matching(self, spec: str) -> Iterator[_Build]:
+        """The newest comes first. Nothing matches a malformed spec, and a malformed package matches none."""
+        name = spec_name(spec)
+        if not self.named(name) or not is_spec(spec):
+            return iter(())
+        from rattler import BuildString, MatchSpec, PackageRecord
+        from rattler.exceptions import InvalidPackageNameError, InvalidVersionError
+
+        if name not in self._parsed:
+            parsed = self._parsed[name] = []
+            for each in self.named(name):
+                with suppress(InvalidPackageNameError, InvalidVersionError, OverflowError):
+                    string = BuildString.new_unchecked(each.build)
+                    parsed.append(
+                        (PackageRecord(name, each.version, string, each.build_number, "osx-64"), each)
+                    )
+            parsed.sort(key=lambda pair: (pair[0].version, pair[1].build_number), reverse=True)
+        matches = MatchSpec(spec).matches
+        return (build for record, build in self._parsed[name] if matches(record))
+
+
+class Pool(Builds[Entry]):
+    """The channel's packages, yanked ones included."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self._by_name: dict[str, list[Entry]] = defaultdict(list)
-        self._providers: dict[str, list[Entry]] = {}
-        for entry in entries:
-            self._by_name[entry.name].append(entry)
-
-    def named(self, name: str) -> list[Entry]:
-        return self._by_name.get(name, [])
+        super().__init__(entries := list(entries))
+        # A third party's package that was published by hand is ours only until it is yanked.
+        self._own_names = {entry.name for entry in entries if entry.fingerprint or not entry.yanked}
+        self._is_met: dict[str, bool] = {}
 
     def is_ours(self, spec: str) -> bool:
         """Whether this channel, and not conda-forge, has to supply a dependency."""
         name = spec_name(spec)
-        return name in self._by_name or name.endswith("-mac") or name.startswith("macgpu-")
+        return name in self._own_names or name.endswith("-mac") or name.startswith("macgpu-")
 
     def providers(self, spec: str) -> list[Entry]:
-        """The packages that satisfy a dependency, yanked ones included."""
-        if spec not in self._providers:
-            candidates = self.named(spec_name(spec))
-            self._providers[spec] = [entry for entry in candidates if satisfies(entry, spec)]
-        return self._providers[spec]
+        return list(self.matching(spec))
+
+    def lacks(self, spec: str) -> bool:
+        """Whether a spec is for the channel to meet, and no solver would find a package for it."""
+        if spec not in self._is_met:
+            self._is_met[spec] = not self.is_ours(spec) or any(
+                not each.yanked for each in self.matching(spec)
+            )
+        return not self._is_met[spec]
 
     def unmet(self, entry: Entry) -> Iterator[str]:
-        """The entry's dependencies of our own that no solver would find."""
-        for spec in entry.depends:
-            if self.is_ours(spec) and all(provider.yanked for provider in self.providers(spec)):
-                yield spec
+        return filter(self.lacks, entry.depends)
 
     def unmet_finding(self, entry: Entry, spec: str, severity: Severity) -> Finding:
         fix = f"Publish a build of {spec_name(spec)} that fits, first or in the same command."
         if yanked := self.providers(spec):
-            cause = f"{yanked[-1].filename}, which would do, is yanked"
+            cause = f"{yanked[0].filename}, which would do, is yanked"
             fix = f"Undo that yank, or publish another build of {spec_name(spec)} that fits."
         elif others := [f"{other.version} {other.build}" for other in self.named(spec_name(spec))]:
             more = f" and {len(others) - 3} more" if len(others) > 3 else ""

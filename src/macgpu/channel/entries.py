@@ -25,7 +25,7 @@ class Patch:
         return f"{self.key} {', '.join(self.specs)}" if self.specs else f"{self.key} drops {self.name}"
 
     def apply(self, specs: Iterable[str]) -> list[str]:
-        """The new specs take the place of the first old one, so that a patch that changes nothing shows."""
+        """The new specs take the place of the first old one, or else come last."""
         specs = list(specs)
         names = [*map(spec_name, specs), self.name]
         first = names.index(self.name)
@@ -49,8 +49,12 @@ class SmokeResult:
 
     @property
     def summary(self) -> str:
-        verdict = "passed" if self.passed else f"failed ({self.failed_check})"
-        return f"{verdict} on {self.gpu or 'an unknown GPU'}, macOS {self.macos} ({self.macos_build})"
+        return f"{'passed' if self.passed else 'failed'} on {self.place}"
+
+    @property
+    def place(self) -> str:
+        check = f", in the {self.failed_check} check" if self.failed_check else ""
+        return f"{self.gpu or 'an unknown GPU'}, macOS {self.macos} ({self.macos_build}){check}"
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ from macgpu.channel.checksums import digest, has_digest
 from macgpu.channel.codes import CODES
 from macgpu.channel.dependencies import Pool
 from macgpu.channel.entries import Entry
+from macgpu.channel.environment_files import specs_in
 from macgpu.channel.folder import Channel
 from macgpu.channel.indexes import index_document, indexed_records
+from macgpu.channel.lock_checks import stale_lock
 from macgpu.channel.modes import is_shared
 from macgpu.findings import Finding
 from macgpu.formats.conda_package import SUFFIXES
@@ -39,6 +41,7 @@ def verify(channel: Channel, dry_run: bool = False) -> list[Finding]:
             return [CODES.finding("damaged-catalog", layout.CATALOG, error.message, error.fix)]
         findings = [*index_faults(channel, catalog), *_strays(channel, catalog)]
         findings += map(_closed, closed_paths(channel, catalog))
+        findings += _stale_locks(channel, catalog)
 
     # A published file never changes, so publishers need not wait while these are read.
     faults = package_faults(channel, catalog.all_packages())
@@ -65,6 +68,16 @@ def closed_paths(channel: Channel, catalog: Catalog) -> Iterator[str]:
     for path in (*layout.FOLDERS, *_known_files(catalog)):
         if not is_shared(channel.root, channel.root / path):
             yield path
+
+
+def _stale_locks(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
+    for name, lock in sorted(catalog.locks.items()):
+        specs = specs_in(channel.read(layout.environment_path(name)))
+        if finding := stale_lock(catalog, name):
+            yield finding
+        elif specs and {*specs} != {*lock.specs}:
+            message = f"{name}.yml has changed since it was frozen."
+            yield CODES.finding("stale-lock", layout.lock_path(name), message, "Run `macgpu freeze`.")
 
 
 def _closed(path: str) -> Finding:
@@ -107,7 +120,7 @@ def _package(root: Path, entry: Entry, *, read: bool) -> Finding | None:
     fix = "Publish the original file again, which restores it"
     if entry.yanked and code == "missing-file":
         message += " Pinned installs of it will fail."
-        return CODES.finding(code, entry.path, message, f"{fix}.", "warning")
+        return CODES.finding(code, entry.path, message, f"{fix}, or run `macgpu prune`.", "warning")
     fix += ", or else delete this one." if entry.yanked else ". If you have no copy, yank it."
     return CODES.finding(code, entry.path, message, fix)
 

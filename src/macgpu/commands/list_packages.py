@@ -1,6 +1,8 @@
 """macgpu list"""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,7 +10,19 @@ from macgpu.commands.options import channel_option, json_option
 from macgpu.commands.output import print_json, print_notice, print_table, say
 from macgpu.findings import REPORT_VERSION
 
+if TYPE_CHECKING:
+    from macgpu.channel import Entry
+
 _HEADINGS = ("File", "Subdir", "CUDA", "Size", "Audit", "Tested on a Mac", "Notes")
+
+
+def _notes(entry: "Entry") -> Iterator[str]:
+    if entry.yanked:
+        yield f"{'pruned and ' * entry.pruned}yanked: {entry.yank_reason}"
+    elif entry.gpus:
+        yield entry.gpus
+    yield from (f"patched ({patch.change}): {patch.reason}" for patch in entry.patches)
+    yield from dict.fromkeys(result.summary for result in entry.smoke_results)
 
 
 @click.command("list")
@@ -42,7 +56,7 @@ def command(channel: Path, as_json: bool) -> None:
                 decimal(entry.size),
                 entry.audit,
                 "yes" if entry.tested_on_mac else "no",
-                " ".join((f"yanked: {entry.yank_reason}" if entry.yanked else entry.gpus).split()),
+                " ".join("; ".join(_notes(entry)).split()),
             )
             for entry in entries
         )

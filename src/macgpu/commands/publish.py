@@ -20,8 +20,8 @@ _PLANNED = {**_DONE, "published": "Would publish", "restored": "Would restore"}
 def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: bool) -> None:
     """Audit conda packages and add them to the channel.
 
-    Either all of them go in, or none does. The same bytes again change nothing, and a published file
-    name never gets other bytes.
+    Either all of them go in, or none does. The same bytes again change nothing, and a different file
+    under a published name is refused.
 
     \b
     Examples:

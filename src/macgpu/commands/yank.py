@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from macgpu.commands.channel_edits import print_edit
 from macgpu.commands.options import channel_option, dry_run_option, json_option
-from macgpu.commands.output import print_findings, print_json, print_notice, say
-from macgpu.findings import report_document
+from macgpu.commands.output import print_notice
 
 
 @click.command("yank")
@@ -37,16 +37,10 @@ def command(file: str, reason: str | None, undo: bool, channel: Path, dry_run: b
 
     opened = open_channel(channel, notify=print_notice)
     result = undo_yank(opened, file, dry_run) if reason is None else yank(opened, file, reason, dry_run)
-    if as_json:
-        packages = [entry.document() for entry in result.entries]
-        print_json(report_document(result.findings, packages=packages, changed=result.changed))
-        return
-    print_findings(result.findings, err=True)
     if not result.changed:
         verb = "Not yanked:" if undo else "Already yanked:"
     elif dry_run:
         verb = "Would put back" if undo else "Would yank"
     else:
         verb = "Put back" if undo else "Yanked"
-    for entry in result.entries:
-        say(f"{verb} {entry.path}")
+    print_edit(result, (f"{verb} {entry.path}" for entry in result.entries), as_json=as_json)

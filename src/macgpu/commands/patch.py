@@ -1,0 +1,66 @@
+"""macgpu patch"""
+
+from pathlib import Path
+
+import click
+
+from macgpu.commands.channel_edits import print_edit
+from macgpu.commands.options import channel_option, dry_run_option, json_option
+from macgpu.commands.output import print_notice
+
+
+@click.command("patch")
+@click.argument("file")
+@click.option(
+    "--depends", metavar="SPEC", multiple=True, help="Add a dependency, or replace the one of that name."
+)
+@click.option(
+    "--constrains", metavar="SPEC", multiple=True, help="Add a constraint, or replace the one of that name."
+)
+@click.option("--drop", metavar="NAME", multiple=True, help="Take a name out of both lists.")
+@click.option("--reason", metavar="TEXT", help="Why. The channel's page and `macgpu list` show it.")
+@click.option("--undo", is_flag=True, help="Take back all the patches of this package.")
+@channel_option
+@dry_run_option
+@json_option
+def command(
+    file: str,
+    depends: tuple[str, ...],
+    constrains: tuple[str, ...],
+    drop: tuple[str, ...],
+    reason: str | None,
+    undo: bool,
+    channel: Path,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Correct a published package's dependencies in the index.
+
+    The file stays as it is, so a wrong pin costs no compile. A second patch adds to the first.
+
+    \b
+    Examples:
+      macgpu patch pytorch-cuda-mac-1.0.1-cuda100_py36_1 --depends "numpy <1.20" --reason "Crashes with 1.20"
+      macgpu patch pytorch-cuda-mac-1.0.1-cuda100_py36_1 --undo
+    """
+    changes = depends or constrains or drop
+    if undo and (changes or reason is not None):
+        raise click.UsageError("--undo takes back every patch of FILE, and goes with no change or reason.")
+    if not undo and not (changes and reason and reason.strip()):
+        raise click.UsageError("Give --depends, --constrains or --drop, and --reason TEXT. Or give --undo.")
+
+    from macgpu.channel import open_channel
+    from macgpu.channel.patching import patch, undo_patches
+
+    opened = open_channel(channel, notify=print_notice)
+    if reason is None:
+        edit = undo_patches(opened, file, dry_run)
+        verb = "Not patched:" if not edit.changed else "Would unpatch" if dry_run else "Unpatched"
+    else:
+        edit = patch(opened, file, reason, depends=depends, constrains=constrains, drop=drop, dry_run=dry_run)
+        verb = "Already so:" if not edit.changed else "Would patch" if dry_run else "Patched"
+    lines = (
+        "\n  ".join([f"{verb} {entry.path}", *(each.change for each in entry.patches)])
+        for entry in edit.entries
+    )
+    print_edit(edit, lines, as_json=as_json)
