@@ -14,6 +14,7 @@ from macgpu.errors import MacgpuError
 # Each name is a module of macgpu.commands that defines `command`. In the order that --help shows.
 COMMANDS = {
     "build": "build",
+    "clean": "clean",
     "lint": "lint",
     "audit": "audit",
     "import-wheel": "import_wheel",

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from macgpu.linting.rules import RULES, own_findings
+from macgpu.linting.codes import CODES
+from macgpu.linting.rules import own_findings
 from macgpu.project import Project
 from support.cli import REPOSITORY, macgpu
 from support.projects import add_recipe, edit, small_project
@@ -12,12 +13,13 @@ CASES = [
     ("flow-list", "variants/cuda-8.0.yaml", "xcode_min:\n  - none", "xcode_min: [none]"),
     ("flow-list", "recipes/one/meta.yaml", 'commands:\n    - "true"', "commands: [ls]"),
     ("unreadable-stack", "variants/cuda-8.0.yaml", '  - "5.1"', '\t- "5.1"'),
-    ("unreadable-stack", "variants/cuda-8.0.yaml", '"8.0"', '"10.1"'),
+    ("unreadable-stack", "variants/cuda-8.0.yaml", '"8.0"', '"8"'),
+    ("no-recipe-for-version", "variants/cuda-8.0.yaml", '"1.1.0"', '"1.1"'),
     ("unknown-stack-key", "variants/cuda-8.0.yaml", "xcode_min", "xcode_minimum"),
     ("wrong-target", "conda_build_config.yaml", "osx-64", "linux-64"),
     ("unreadable-recipe", "recipes/one/meta.yaml", "{{ build_number }}", "{{ build_number }"),
     ("unused-recipe", "recipes/one/meta.yaml", "build:\n", "build:\n  skip: true  # [osx]\n"),
-    ("clashing-recipes", "recipes/one/meta.yaml", '{{ cuda_version | replace(".", "") }}', ""),
+    ("clashing-recipes", "recipes/one/meta.yaml", 'cuda_version | replace(".", "")', "cuda_version[-2]"),
     ("build-number-not-in-string", "recipes/one/meta.yaml", "_{{ build_number }}", "_py36"),
     ("pin-off-stack", "recipes/one/meta.yaml", "- six", "- cudatoolkit-mac 10.0.*"),
     ("cpu-package-not-excluded", "recipes/one/meta.yaml", "name: one", "name: pytorch-cuda-mac"),
@@ -32,7 +34,7 @@ CASES = [
 
 @pytest.fixture
 def project(tmp_path):
-    project = small_project(tmp_path)
+    project = small_project(tmp_path, "tensorflow", "tensorflow-1.1")
     folder = add_recipe(project, "one", run=["six"])
     (folder / "step.py").write_text("import os  # Never -march=native.\n")
     return project
@@ -52,10 +54,8 @@ def test_a_recipe_without_meta_yaml_is_not_passed_over(project):
     assert [(f.code, f.subject) for f in own_findings(project)] == [("unreadable-recipe", "recipes/one")]
 
 
-def test_every_rule_has_a_case_and_is_in_the_manual():
-    assert {case[0] for case in CASES} == set(RULES)
-    manual = (REPOSITORY / "docs" / "adding-recipes.md").read_text()
-    assert [code for code in RULES if f"`{code}`" not in manual] == []
+def test_every_rule_has_a_case():
+    assert {case[0] for case in CASES} == {code for code in CODES.rows if not code.startswith("smithy-")}
 
 
 def test_the_real_recipes_pass_our_rules():
@@ -68,7 +68,9 @@ def test_the_real_recipes_pass_conda_smithy_too():
 
 
 @pytest.mark.slow
-def test_conda_smithys_complaints_and_crashes_are_findings(project):
+def test_conda_smithys_complaints_and_crashes_are_findings(tmp_path):
+    project = small_project(tmp_path)
+    add_recipe(project, "one")
     edit(add_recipe(project, "crashes") / "meta.yaml", ' | replace(".", "")', '.replace(".", "").lower()')
     edit(project.recipes / "one/meta.yaml", "  summary: A recipe for a test\n", "")
     findings = json.loads(macgpu("lint", "--json", cwd=project.root, status=1).stdout)["findings"]

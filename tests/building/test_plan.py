@@ -1,87 +1,58 @@
 """What `macgpu build` decides to do. Nothing here runs conda-build."""
 
-import json
+import shutil
 
 import pytest
-from click.testing import CliRunner
 
 from macgpu.building.machine import Machine
-from macgpu.building.plan import make_plan, select
-from macgpu.building.request import Request
-from macgpu.channel import open_channel, publish
-from macgpu.cli import cli
 from macgpu.errors import MacgpuError
 from support.packages import make_package
+from support.plans import dry_run, plan, pretend_published, run, states
 from support.projects import add_recipe, edit, small_project
 from support.standin_cudnn import cudnn_archive, cudnn_folder
 
-RECIPES = ("cudatoolkit", "cudnn", "pytorch", "tensorflow", "tensorflow-1.1", "torchvision")
 PREPARED = Machine("10.13.6", frozenset({"10.0"}))
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    project = small_project(tmp_path / "my project", *RECIPES)
-    monkeypatch.chdir(project.root)
-    monkeypatch.setenv("MACGPU_WORK", str(tmp_path / "work"))
-    return project
-
-
-def run(*arguments, status=0):
-    result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def dry_run(*arguments, status=0):
-    document = json.loads(run("build", "--dry-run", "--json", *arguments, status=status).stdout)
-    return {step["package"]: step for step in document["steps"]}
-
-
-def states(*arguments, status=0):
-    return {stem: step["state"] for stem, step in dry_run(*arguments, status=status).items()}
-
-
-def plan(project, here, **options):
-    request = Request(project, project.root / "channel", **options)
-    steps = select(request, here.platform, print).steps
-    return {o.step.stem: o for o in make_plan(steps, request, open_channel(request.channel), here).values()}
-
-
-def pretend_published(project, *stems, **options):
-    """Publish empty packages under the names and fingerprints that the recipes now have."""
-    planned = plan(project, Machine(), **options)
-    extras = {stem: {"macgpu_fingerprint": planned[stem].step.fingerprint} for stem in stems}
-    packages = [make_package(project.root / "made", *s.rsplit("-", 2), extra=extras[s]) for s in stems]
-    publish(open_channel(project.root / "channel", create=True), packages)
 
 
 def test_on_linux_the_compiled_recipes_wait_and_nothing_is_written(project):
     found = dry_run()
     assert {stem for stem, step in found.items() if step["state"] == "planned"} == {
-        "cudatoolkit-mac-10.0-cuda100_0",
-        "cudatoolkit-mac-10.1-cuda101_0",
-        "cudatoolkit-mac-8.0-cuda80_0",
-        "cudnn-mac-7.4.2-cuda100_external_0",
-        "cudnn-mac-7.5-cuda101_external_0",
-        "cudnn-mac-5.1-cuda80_external_0",
-        "tensorflow-gpu-mac-1.1.0-cuda80_py36_0",
+        "cudatoolkit-mac-10.0-cuda100_1",
+        "cudatoolkit-mac-10.1-cuda101_1",
+        "cudatoolkit-mac-8.0-cuda80_1",
+        "cudnn-mac-7.4.2-cuda100_external_1",
+        "cudnn-mac-7.5-cuda101_external_1",
+        "cudnn-mac-5.1-cuda80_external_1",
+        "cudnn-mac-7.6.5-cuda101_external_1",
+        "macgpu-doctor-0.1.0-py_1",
+        "tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_1",
+        "tensorflow-1.1.0-macgpu_0",
     }
-    assert {stem: step["fix"] for stem, step in found.items() if step["state"] == "waiting"} == {
-        "cudnn-mac-7.4.2-cuda100_0": "macgpu build cudnn --cuda 10.0 --cudnn PATH",
-        "cudnn-mac-7.5-cuda101_0": "macgpu build cudnn --cuda 10.1 --cudnn PATH",
-        "cudnn-mac-5.1-cuda80_0": "macgpu build cudnn --cuda 8.0 --cudnn PATH",
-        "pytorch-cuda-mac-1.0.1-cuda100_py36_0": "macgpu build pytorch --cuda 10.0 --on USER@MAC",
-        "torchvision-cuda-mac-0.2.2-cuda100_py36_0": "macgpu build torchvision --cuda 10.0 --on USER@MAC",
-        "tensorflow-gpu-mac-1.12.0-cuda100_py36_0": "macgpu build tensorflow --cuda 10.0 --on USER@MAC",
-        "tensorflow-gpu-mac-1.12.0-cuda101_py36_0": "macgpu build tensorflow --cuda 10.1 --on USER@MAC",
+    assert found["cudatoolkit-mac-10.1-cuda101_1"]["stacks"] == ["cuda-10.1", "pytorch-1.7"]
+    assert {step["fix"] for step in found.values() if step["state"] == "waiting"} == {
+        "macgpu build cudnn --cuda 10.0 --cudnn PATH",
+        "macgpu build cudnn --stack cuda-10.1 --cudnn PATH",
+        "macgpu build cudnn --cuda 8.0 --cudnn PATH",
+        "macgpu build cudnn --stack pytorch-1.7 --cudnn PATH",
+        "macgpu build pytorch --cuda 10.0 --on USER@MAC",
+        "macgpu build pytorch-1.7 --stack pytorch-1.7 --on USER@MAC",
+        "macgpu build torchvision --cuda 10.0 --on USER@MAC",
+        "macgpu build torchvision-0.8 --stack pytorch-1.7 --on USER@MAC",
+        "macgpu build tensorflow --cuda 10.0 --on USER@MAC",
+        "macgpu build tensorflow --stack cuda-10.1 --on USER@MAC",
     }
     assert not (project.root / "channel").exists()
     assert not (project.root.parent / "work").exists()
 
 
+def test_each_finishing_command_makes_what_waits_for_it(project):
+    for stem, step in dry_run().items():
+        if step["fix"].endswith("--on USER@MAC"):
+            assert states(*step["fix"].split()[2:])[stem].startswith("planned")
+
+
 def test_the_finishing_command_keeps_the_channel(project):
-    fix = dry_run("--channel", "it's here")["pytorch-cuda-mac-1.0.1-cuda100_py36_0"]["fix"]
+    fix = dry_run("--channel", "it's here")["pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"]["fix"]
     assert fix == """macgpu build pytorch --cuda 10.0 --channel 'it'"'"'s here' --on USER@MAC"""
 
 
@@ -89,19 +60,27 @@ def test_a_prepared_mac_compiles_for_the_toolkits_that_it_has(project):
     outcomes = plan(project, PREPARED)
     compiled = [stem for stem, o in outcomes.items() if o.state == "planned" and "py36" in stem]
     assert compiled == [
-        "tensorflow-gpu-mac-1.1.0-cuda80_py36_0",
-        "pytorch-cuda-mac-1.0.1-cuda100_py36_0",
-        "torchvision-cuda-mac-0.2.2-cuda100_py36_0",
-        "tensorflow-gpu-mac-1.12.0-cuda100_py36_0",
+        "tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_1",
+        "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1",
+        "torchvision-cuda-mac-0.2.2-cuda100_py36_1",
+        "tensorflow-gpu-mac-1.12.0-cuda100_py36_cudnn742_1",
     ]
     assert (
-        outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_0"].reason == "for the CUDA 10.1 toolkit on the Mac"
+        outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_1"].reason
+        == "for the CUDA 10.1 toolkit on the Mac"
     )
+
+
+@pytest.mark.parametrize(("toolkit", "state"), [("10.1.105", "waiting"), ("10.1.243", "planned")])
+def test_pytorch_17_wants_the_last_update_of_its_toolkit(project, toolkit, state):
+    outcomes = plan(project, Machine("10.13.6", frozenset({toolkit})))
+    assert outcomes["pytorch-cuda-mac-1.7.1-cuda101_py37_cudnn765_1"].state == state
+    assert outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_1"].state == "planned"
 
 
 def test_a_newer_mac_is_not_a_build_mac(project):
     outcomes = plan(project, Machine("10.14.6", frozenset({"10.0"})))
-    assert outcomes["pytorch-cuda-mac-1.0.1-cuda100_py36_0"].reason == "for a High Sierra Mac"
+    assert outcomes["pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"].reason == "for a High Sierra Mac"
 
 
 def test_a_dry_run_with_a_runner_sends_dependents_there_too(project):
@@ -122,11 +101,12 @@ def test_a_second_try_does_not_move_a_dependent_off_the_runner_and_past_its_test
 
 @pytest.mark.parametrize("name", ["pytorch", "PyTorch", "recipes/pytorch/", "pytorch-cuda-mac"])
 def test_a_named_recipe_brings_its_dependencies_and_may_not_wait(project, name):
-    assert states(name, status=1) == {
-        "cudatoolkit-mac-10.0-cuda100_0": "planned",
-        "cudnn-mac-7.4.2-cuda100_external_0": "planned",
-        "cudnn-mac-7.4.2-cuda100_0": "waiting",
-        "pytorch-cuda-mac-1.0.1-cuda100_py36_0": "waiting",
+    assert states(name, "--cuda", "10.0", status=1) == {
+        "cudatoolkit-mac-10.0-cuda100_1": "planned",
+        "cudnn-mac-7.4.2-cuda100_external_1": "planned",
+        "cudnn-mac-7.4.2-cuda100_1": "waiting",
+        "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1": "waiting",
+        "pytorch-1.0.1-macgpu_0": "waiting",
     }
 
 
@@ -136,6 +116,8 @@ def test_a_named_recipe_brings_its_dependencies_and_may_not_wait(project, name):
         (["jax"], 1, "no recipe named jax"),
         (["pytorch", "--cuda", "8.0"], 1, "makes nothing for the chosen CUDA"),
         (["--cuda", "11"], 1, "Choose from 10.0, 10.1, 8.0"),
+        (["--stack", "mojave"], 1, "Choose from default, cuda-10.1, cuda-8.0, pytorch-1.7"),
+        (["./variants"], 1, "has no meta.yaml"),
         (["--cudnn", "missing.tgz"], 1, "missing.tgz"),
         (["--cudnn", "~nobody-of-this-name/cudnn"], 1, "nobody-of-this-name"),
         (["--channel", "recipes"], 1, "is not a macgpu channel"),
@@ -152,16 +134,16 @@ def test_bad_arguments(project, arguments, status, message):
 
 def test_a_path_means_that_folder_and_not_a_recipe_of_the_same_name(project, tmp_path, monkeypatch):
     foreign = add_recipe(small_project(tmp_path / "other"), "cudatoolkit")
-    assert "is not in" in run("build", "--dry-run", foreign, status=1).stderr
+    assert list(states(foreign, "--cuda", "8.0")) == ["cudatoolkit-1.0-cuda80_0"]
     monkeypatch.chdir(project.recipes / "cudatoolkit")
-    assert list(states(".", "--cuda", "8.0")) == ["cudatoolkit-mac-8.0-cuda80_0"]
+    assert list(states(".", "--cuda", "8.0")) == ["cudatoolkit-mac-8.0-cuda80_1"]
 
 
 def test_each_cudnn_goes_to_its_own_stack(project, tmp_path):
     copies = cudnn_archive(tmp_path / "a b.tgz", "7.5.1"), cudnn_folder(tmp_path / "cuda", "5.1.10")
     found = states("cudnn", "--cudnn", copies[0], "--cudnn", copies[1])
     repackaged = {stem: state for stem, state in found.items() if "cudnn" in stem and "external" not in stem}
-    assert repackaged == {"cudnn-mac-7.5-cuda101_0": "planned", "cudnn-mac-5.1-cuda80_0": "planned"}
+    assert repackaged == {"cudnn-mac-7.5-cuda101_1": "planned", "cudnn-mac-5.1-cuda80_1": "planned"}
 
 
 def test_a_cudnn_for_no_chosen_stack_is_refused(project, tmp_path):
@@ -178,12 +160,12 @@ def test_a_cudnn_that_is_named_for_another_cuda_gets_a_warning(project, tmp_path
 
 
 def test_cudnn_is_downloaded_only_with_the_licence_accepted(project):
-    assert states("--cuda", "8.0")["cudnn-mac-5.1-cuda80_0"] == "waiting"
-    assert states("--cuda", "8.0", "--accept-nvidia-license")["cudnn-mac-5.1-cuda80_0"] == "planned"
+    assert states("--cuda", "8.0")["cudnn-mac-5.1-cuda80_1"] == "waiting"
+    assert states("--cuda", "8.0", "--accept-nvidia-license")["cudnn-mac-5.1-cuda80_1"] == "planned"
 
 
 def test_the_input_is_part_of_what_was_published(project, tmp_path):
-    stem = "cudnn-mac-7.5-cuda101_0"
+    stem = "cudnn-mac-7.5-cuda101_1"
     pretend_published(project, stem, cudnn=(cudnn_archive(tmp_path / "a.tgz", "7.5.0"),))
     assert states()[stem] == "published"
     assert states("--cudnn", cudnn_folder(tmp_path / "unpacked", "7.5.0"))[stem] == "published"
@@ -191,46 +173,18 @@ def test_the_input_is_part_of_what_was_published(project, tmp_path):
     assert "this copy of cuDNN is a different one" in run("build", "--cudnn", other, status=1).stderr
 
 
-@pytest.mark.parametrize(
-    ("path", "old", "new"),
-    [
-        ("recipes/cudnn/build.sh", "set -euo", "set -xeuo"),
-        ("scripts/helpers/cudnn_files.py", "import os", "import os, sys"),
-        ("conda_build_config.yaml", "osx-64", "osx-arm64"),
-    ],
-    ids=["recipe", "helper", "stack"],
-)
-def test_a_change_under_the_same_build_number_asks_for_a_bump(project, path, old, new):
-    pretend_published(project, "cudnn-mac-7.4.2-cuda100_external_0")
-    edit(project.root / path, old, new)
-    assert "Bump the build number in" in run("build", status=1).stderr
-    edit(project.recipes / "cudnn/meta.yaml", "build_number = 0", "build_number = 1")
-    assert states()["cudnn-mac-7.4.2-cuda100_external_1"] == "planned"
-
-
-def test_what_does_not_reach_a_package_needs_no_bump(project):
-    pretend_published(project, "cudatoolkit-mac-10.0-cuda100_0")
-    edit(project.base_config, '"9.4.1"', '"9.4"')
-    folder = project.recipes / "cudatoolkit"
-    (folder / ".DS_Store").write_text("x")
-    (folder / "meta.yaml").write_bytes(
-        (folder / "meta.yaml").read_text().replace("\n", "\r\n").encode("utf-8-sig")
-    )
-    assert states()["cudatoolkit-mac-10.0-cuda100_0"] == "published"
-
-
 def test_a_package_from_plain_conda_build_is_taken_as_it_is(project):
-    package = make_package(project.root / "made", "cudatoolkit-mac", "10.0", "cuda100_0")
+    package = make_package(project.root / "made", "cudatoolkit-mac", "10.0", "cuda100_1")
     run("publish", package)
-    assert states()["cudatoolkit-mac-10.0-cuda100_0"] == "published"
+    assert states()["cudatoolkit-mac-10.0-cuda100_1"] == "published"
 
 
 def test_a_yanked_package_is_not_rebuilt_and_its_dependents_wait(project):
-    pretend_published(project, "cudatoolkit-mac-8.0-cuda80_0")
-    run("yank", "cudatoolkit-mac-8.0-cuda80_0.conda", "--reason", "bad")
+    pretend_published(project, "cudatoolkit-mac-8.0-cuda80_1")
+    run("yank", "cudatoolkit-mac-8.0-cuda80_1.conda", "--reason", "bad")
     found = dry_run("--cuda", "8.0")
-    assert found["cudatoolkit-mac-8.0-cuda80_0"]["state"] == "yanked"
-    waiting = found["tensorflow-gpu-mac-1.1.0-cuda80_py36_0"]
+    assert found["cudatoolkit-mac-8.0-cuda80_1"]["state"] == "yanked"
+    waiting = found["tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_1"]
     assert (waiting["state"], "--undo" in waiting["fix"]) == ("waiting", True)
 
 
@@ -245,3 +199,44 @@ def test_an_unrelated_broken_recipe_is_named(project):
     edit(add_recipe(project, "extra") / "meta.yaml", "package:", "package: [")
     with pytest.raises(MacgpuError, match=r"extra/meta\.yaml"):
         plan(project, Machine())
+
+
+def test_a_new_stack_on_a_known_toolkit_shares_packages_and_needs_no_bump(project):
+    before = [stem for stem, state in states().items() if state == "planned"]
+    pretend_published(project, *before)
+    variant = project.variants / "my python.yaml"
+    shutil.copy(project.variants / "pytorch-1.7.yaml", variant)
+    edit(variant, '"3.7"', '"3.8"')
+    found = dry_run("--stack", "my python", "--on", "mac")
+    assert {stem: step["state"] for stem, step in found.items()} == {
+        "cudatoolkit-mac-10.1-cuda101_1": "published",
+        "cudnn-mac-7.6.5-cuda101_external_1": "published",
+        "cudnn-mac-7.6.5-cuda101_1": "waiting",
+        "macgpu-doctor-0.1.0-py_1": "published",
+        "pytorch-cuda-mac-1.7.1-cuda101_py38_cudnn765_1": "planned-on-mac",
+        "pytorch-1.7.1-macgpu_0": "planned",
+        "torchvision-cuda-mac-0.8.2-cuda101_py38_1": "planned-on-mac",
+        "torchvision-0.8.2-macgpu_0": "planned",
+    }
+    assert {states()[stem] for stem in before} == {"published"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        ('"1.12.0"', '"1.12"', "1.12.0 (recipes/tensorflow), 1.1.0 (recipes/tensorflow-1.1)"),
+        ('"1.12.0"', "\u201c1.12.0\u201d", "with straight quotes"),
+        ('"1.0.1"', '"1.4.0"', "1.0.1 (recipes/pytorch), 1.7.1 (recipes/pytorch-1.7)"),
+    ],
+)
+def test_a_release_that_no_recipe_makes_stops_the_build(project, old, new, shown):
+    line = project.base_config.read_text().split(old)[0].count("\n") + 1
+    edit(project.base_config, old, new)
+    error = run("build", "--dry-run", status=1).stderr
+    assert f"conda_build_config.yaml, line {line}: " in error and shown in error
+
+
+def test_a_python_that_the_releases_recipe_skips_is_named(project):
+    edit(project.variants / "pytorch-1.7.yaml", '"3.7"', '"3.9"')
+    error = run("build", "--dry-run", status=1).stderr
+    assert "recipes/pytorch-1.7 skips a stack with" in error and "py > 38" in error

@@ -4,13 +4,12 @@ import subprocess
 import pytest
 
 from macgpu.building import job
-from macgpu.building.recipe_files import fingerprint
 from macgpu.building.recipes import recipe_folders, render, this_platform
-from macgpu.building.stacks import Stack, load_stacks
-from macgpu.building.step_graph import project_steps
+from macgpu.building.stacks import load_stacks
 from macgpu.errors import MacgpuError
 from macgpu.project import Project
 from support.cli import REPOSITORY
+from support.plans import plan
 from support.projects import add_recipe, edit, small_project
 from support.tools import tool
 
@@ -70,7 +69,7 @@ def project(tmp_path):
 
 
 def steps(project):
-    return project_steps(project, load_stacks(project)[:1], {}, "linux-64")
+    return [outcome.step for outcome in plan(project, stacks=("default",)).values()]
 
 
 @pytest.mark.parametrize(
@@ -129,16 +128,12 @@ def test_two_stacks_may_not_make_one_file(project, build):
     edit(project.recipes / "one/meta.yaml", "build:", build)
     edit(project.recipes / "one/meta.yaml", '{{ cuda_version | replace(".", "") }}', "")
     with pytest.raises(MacgpuError, match=r"both make one-1\.0-cuda_0"):
-        project_steps(project, load_stacks(project), {}, "linux-64")
+        plan(project)
 
 
-def test_published_fingerprints_stay_valid():
-    stack = Stack((), {"target_platform": "osx-64", "cuda_version": "10.0", "xcode_max": "9.4.1"})
-    assert fingerprint({"meta.yaml": b"{{ cuda_version }}\n"}, stack) == "5d6f1e46aa15ca10fe09d723e8eaf8bd"
-
-
-def test_environments_stand_in_for_siblings_that_are_not_built_yet():
-    by_recipe = {step.recipe.name: step for step in steps(REAL)}
+def test_environments_stand_in_for_siblings_that_are_not_built_yet(tmp_path):
+    real = small_project(tmp_path / "real", "pytorch", "torchvision")
+    by_recipe = {step.recipe.name: step for step in steps(real)}
     pytorch, torchvision = by_recipe["pytorch"], by_recipe["torchvision"]
     specs = job.environments(torchvision, [pytorch, torchvision])["test"]
     assert {"mkl 2019.*", "pillow >=5,<7", "cudatoolkit-mac 10.0.*"} <= set(specs)

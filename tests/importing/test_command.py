@@ -190,7 +190,7 @@ def test_a_tensorflow_that_opens_cuda_at_run_time_gets_a_stack_of_its_own(tmp_pa
     assert "Taking any cuDNN 7" in output.stdout
 
     toolkit, cudnn, package = sorted((channel / "osx-64").glob("*.conda"))
-    assert (toolkit.stem, cudnn.stem) == ("cudatoolkit-mac-10.2-cuda102_0", "cudnn-mac-7-cuda102_external_0")
+    assert (toolkit.stem, cudnn.stem) == ("cudatoolkit-mac-10.2-cuda102_1", "cudnn-mac-7-cuda102_external_1")
     assert not any(path.startswith("bin/") for path in read_info(package).paths)
     framework, kernels = json.loads(run("audit", package, "--json", channel=channel).stdout)["binaries"]
     assert "/Developer/NVIDIA/CUDA-10.2/lib" in framework["rpaths"] and kernels["rpaths"] == []

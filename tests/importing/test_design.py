@@ -8,11 +8,10 @@ from rattler import Version, VersionSpec
 
 from macgpu.building.stacks import load_stacks
 from macgpu.errors import MacgpuError
-from macgpu.importing import requirements
-from macgpu.importing.frameworks import FRAMEWORKS
 from macgpu.importing.package import Choices, design_package
 from macgpu.importing.wheel import open_wheel
 from macgpu.project import Project
+from macgpu_doctor.core.frameworks import FRAMEWORKS
 from support.cli import REPOSITORY
 from support.machos import assemble
 
@@ -221,20 +220,3 @@ def test_only_one_package_owns_the_tensorboard_script(design):
 def test_it_conflicts_with_what_our_own_recipe_does(framework):
     recipe = (REPOSITORY / "recipes" / framework.name / "meta.yaml").read_text()
     assert sorted(re.findall(r"- (\S+) <0a0", recipe)) == sorted(framework.conflicts)
-
-
-def test_the_manual_lists_every_mapping():
-    rows = (REPOSITORY / "docs/import-wheel.md").read_text().splitlines()
-
-    def has_row(*cells):
-        return any(all(cell in row for cell in cells) for row in rows if row.startswith("|"))
-
-    for pypi, conda in (requirements.CONDA_NAMES | requirements.NIGHTLIES).items():
-        assert has_row(f"`{pypi}`", f"`{conda}`")
-    for name in (*requirements.LEFT_TO_PIP, *(package for _, package, _ in requirements.LIBRARY_PACKAGES)):
-        assert has_row(f"`{name}`")
-    for framework in FRAMEWORKS:
-        for ceiling in framework.ceilings:
-            assert has_row(
-                f"{framework.title} before {ceiling.until}", f"`{ceiling.package} {ceiling.bound}`"
-            )

@@ -118,7 +118,7 @@ def test_the_versions_for_a_new_mac_are_the_doctors_and_the_stacks():
 def test_adding_a_stack_as_the_manual_says(tmp_path):
     small_project(tmp_path, "cudatoolkit", "cudnn", "pytorch", "tensorflow")
     shown = shell(doc_block("adding-recipes.md", "sed"), tmp_path).stdout
-    assert "cudnn-mac-7.6-cuda102_external_0" in shown and "tensorflow-gpu-mac-1.12.0-cuda102" in shown
+    assert "cudnn-mac-7.6-cuda102_external_1" in shown and "tensorflow-gpu-mac-1.12.0-cuda102" in shown
 
 
 @pytest.mark.slow

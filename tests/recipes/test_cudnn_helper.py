@@ -1,4 +1,4 @@
-"""cudnn.py, on the forms in which people have cuDNN and on what they mistake for it."""
+"""recipes/cudnn/repackage.py, on the forms in which people have cuDNN and on what they mistake for it."""
 
 import gzip
 import hashlib
@@ -14,10 +14,12 @@ import zipfile
 
 import pytest
 
+from support.cli import REPOSITORY
 from support.loopback import serve_folder
 from support.recipe_helpers import HELPERS, helper, python36, refusal
 from support.standin_cudnn import LICENSE, cudnn_folder, header, pack
 
+REPACKAGE = REPOSITORY / "recipes/cudnn/repackage.py"
 ARCHIVE = "cudnn-10.0-osx-x64-v7.4.2.24.tgz"
 LIBRARY = "lib/libcudnn.7.dylib"
 
@@ -35,7 +37,7 @@ def folder(tmp_path, original):
 
 
 def inspect(path):
-    return json.loads(helper("cudnn", "inspect", path).stdout)
+    return json.loads(helper(REPACKAGE, "inspect", path).stdout)
 
 
 def packaging(tmp_path, cuda="10.0", cudnn="7.4.2"):
@@ -83,7 +85,7 @@ def test_every_form_gives_the_same_files(tmp_path, folder, form):
     assert (found["version"], found["sha256"]) == ("7.4.2", hashlib.sha256(library + text).hexdigest())
     assert len(found["warnings"]) == (1 if source.is_file() else 0)
 
-    result = helper("cudnn", *packaging(tmp_path), env={"MACGPU_CUDNN": source})
+    result = helper(REPACKAGE, *packaging(tmp_path), env={"MACGPU_CUDNN": source})
     assert ("is not one on record" in result.stderr) == source.is_file()
     env = tmp_path / "env"
     assert sorted(os.listdir(env / "lib")) == ["libcudnn.7.dylib", "libcudnn.dylib"]
@@ -94,7 +96,9 @@ def test_every_form_gives_the_same_files(tmp_path, folder, form):
 
 
 def test_the_builders_python_gets_the_same_answer(folder):
-    output = subprocess.check_output([sys.executable, "-B", HELPERS / "cudnn.py", "inspect", folder])
+    output = subprocess.check_output(
+        [sys.executable, "-B", REPACKAGE, "inspect", folder], env={"PYTHONPATH": HELPERS}
+    )
     assert json.loads(output) == inspect(folder)
 
 
@@ -132,7 +136,7 @@ def tar_header(size):
 )
 def test_other_files_are_named_for_what_they_are(tmp_path, content, expected):
     (tmp_path / ARCHIVE).write_bytes(content)
-    assert expected in refusal("cudnn", "inspect", tmp_path / ARCHIVE)
+    assert expected in refusal(REPACKAGE, "inspect", tmp_path / ARCHIVE)
 
 
 @pytest.mark.parametrize("name", [ARCHIVE, "cudnn.tar"])
@@ -141,7 +145,7 @@ def test_a_cut_download_is_refused_wherever_it_was_cut(tmp_path, folder, name):
     whole = path.read_bytes()
     for length in (600, 2048, len(whole) // 1024 * 512, len(whole) - 3):
         path.write_bytes(whole[:length])
-        assert "cut short or damaged" in refusal("cudnn", "inspect", path), length
+        assert "cut short or damaged" in refusal(REPACKAGE, "inspect", path), length
 
 
 def test_a_flipped_bit_in_a_part_that_is_not_packaged_is_noticed(tmp_path, folder):
@@ -149,7 +153,7 @@ def test_a_flipped_bit_in_a_part_that_is_not_packaged_is_noticed(tmp_path, folde
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
-    assert "cut short or damaged" in refusal("cudnn", "inspect", path)
+    assert "cut short or damaged" in refusal(REPACKAGE, "inspect", path)
 
 
 def as_for_linux(folder):
@@ -173,8 +177,8 @@ FAULTS = {
 @pytest.mark.parametrize("expected", FAULTS)
 def test_wrong_content_is_refused_in_a_folder_and_in_an_archive(tmp_path, folder, expected):
     FAULTS[expected](folder)
-    assert expected in refusal("cudnn", "inspect", folder)
-    assert expected in refusal("cudnn", "inspect", pack(folder, tmp_path / ARCHIVE))
+    assert expected in refusal(REPACKAGE, "inspect", folder)
+    assert expected in refusal(REPACKAGE, "inspect", pack(folder, tmp_path / ARCHIVE))
 
 
 @pytest.mark.parametrize(
@@ -182,24 +186,24 @@ def test_wrong_content_is_refused_in_a_folder_and_in_an_archive(tmp_path, folder
     [({"arch": "arm64"}, "not an x86_64"), ({"install_name": "/opt/libcudnn.7.dylib"}, "calls itself /opt/")],
 )
 def test_a_library_that_could_not_be_loaded_is_refused(tmp_path, macho, expected):
-    assert expected in refusal("cudnn", "inspect", cudnn_folder(tmp_path, **macho))
+    assert expected in refusal(REPACKAGE, "inspect", cudnn_folder(tmp_path, **macho))
 
 
 def test_a_folder_one_level_too_deep_is_told_which_folder_to_give(folder):
-    assert "the folder that holds cuDNN's include and lib" in refusal("cudnn", "inspect", folder / "lib")
+    assert "the folder that holds cuDNN's include and lib" in refusal(REPACKAGE, "inspect", folder / "lib")
 
 
 def test_a_missing_path_and_a_dangling_link_are_named(tmp_path, folder):
-    assert "no such file or folder" in refusal("cudnn", "inspect", tmp_path / "gone.tgz")
+    assert "no such file or folder" in refusal(REPACKAGE, "inspect", tmp_path / "gone.tgz")
     install = linked_install(folder)
     (folder / LIBRARY).unlink()
-    assert f"is a link to {folder / LIBRARY}, which does not exist" in refusal("cudnn", "inspect", install)
+    assert f"is a link to {folder / LIBRARY}, which does not exist" in refusal(REPACKAGE, "inspect", install)
 
 
 @pytest.mark.parametrize(("series", "taken"), [("7.4", True), ("7.5", False), ("7.4.20", False)])
 def test_the_stacks_version_is_a_prefix(tmp_path, folder, series, taken):
     result = helper(
-        "cudnn", *packaging(tmp_path, cudnn=series), env={"MACGPU_CUDNN": folder}, status=not taken
+        REPACKAGE, *packaging(tmp_path, cudnn=series), env={"MACGPU_CUDNN": folder}, status=not taken
     )
     assert taken or f"is cuDNN 7.4.2, but CUDA 10.0 needs {series}" in result.stderr
     assert (tmp_path / "env").exists() == taken
@@ -207,18 +211,20 @@ def test_the_stacks_version_is_a_prefix(tmp_path, folder, series, taken):
 
 def test_a_name_for_another_cuda_is_a_warning(tmp_path, folder):
     source = pack(folder, tmp_path / "cudnn-9.2-osx-x64-v7.4.2.24.tar")
-    assert "is for CUDA 9.2" in helper("cudnn", *packaging(tmp_path), env={"MACGPU_CUDNN": source}).stderr
+    assert "is for CUDA 9.2" in helper(REPACKAGE, *packaging(tmp_path), env={"MACGPU_CUDNN": source}).stderr
 
 
 def test_a_relative_path_gets_the_fix(tmp_path):
-    assert '"$PWD/c.tgz"' in refusal("cudnn", *packaging(tmp_path), env={"MACGPU_CUDNN": "c.tgz"})
+    assert '"$PWD/c.tgz"' in refusal(REPACKAGE, *packaging(tmp_path), env={"MACGPU_CUDNN": "c.tgz"})
 
 
 def with_checksum_on_record(archive, *arguments, **options):
     """Run the helper as if the stand-in were NVIDIA's cuDNN 7.4.2 for CUDA 10.0."""
     sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
-    program = "import cudnn, cudnn_releases as r\n"
-    program += f"r.RELEASES.append(r.Release('10.0', '7.4.2.24', '{sha256}'))\ncudnn.run(cudnn.main)"
+    program = (
+        f"import sys; sys.path.append({str(REPACKAGE.parent)!r}); import repackage, cudnn_releases as r\n"
+    )
+    program += f"r.RELEASES.append(r.Release('10.0', '7.4.2.24', '{sha256}'))\nrepackage.run(repackage.main)"
     return python36("-c", program, *arguments, **options)
 
 
@@ -236,13 +242,13 @@ def test_a_download_needs_consent_and_the_recorded_checksum(tmp_path, folder):
     archive = pack(folder, tmp_path / "mirror/v7.4.2" / ARCHIVE)
     with serve_folder(tmp_path / "mirror") as address:
         env = {"MACGPU_CUDNN_MIRROR": f"http://{address}/"}
-        assert "No cuDNN was given" in refusal("cudnn", *packaging(tmp_path), env=env)
+        assert "No cuDNN was given" in refusal(REPACKAGE, *packaging(tmp_path), env=env)
 
         env["MACGPU_ACCEPT_NVIDIA_LICENSE"] = "1"
-        assert "not 4b1c53af7e50ff04" in refusal("cudnn", *packaging(tmp_path), env=env)
-        message = refusal("cudnn", *packaging(tmp_path, "10.1", "7.5"), env=env)
+        assert "not 4b1c53af7e50ff04" in refusal(REPACKAGE, *packaging(tmp_path), env=env)
+        message = refusal(REPACKAGE, *packaging(tmp_path, "10.1", "7.5"), env=env)
         assert "Could not download cudnn-10.1-osx-x64-v7.5.1.10.tgz: HTTP Error 404" in message
-        assert "No checksum is on record" in refusal("cudnn", *packaging(tmp_path, "10.2", "7.6"), env=env)
+        assert "No checksum is on record" in refusal(REPACKAGE, *packaging(tmp_path, "10.2", "7.6"), env=env)
         assert not (tmp_path / "env").exists()
 
         assert with_checksum_on_record(archive, *packaging(tmp_path), env=env).stderr == ""

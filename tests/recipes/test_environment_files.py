@@ -12,7 +12,9 @@ PACKAGES = {
 }
 SHARED = {"python": "python", "cudatoolkit-mac": "cuda_version", "cudnn-mac": "cudnn_version"}
 WANTED = {
-    f"{framework}-cuda-{stack.cuda}": [f"{name}={stack.values[key]}" for name, key in (SHARED | keys).items()]
+    stack.name if stack.name.startswith(framework) else f"{framework}-cuda-{stack.cuda}": [
+        f"{name}={stack.values[key]}" for name, key in (SHARED | keys).items()
+    ]
     for stack in load_stacks(PROJECT)
     for framework, keys in PACKAGES.items()
     if stack.values[f"{framework}_version"] != "none"

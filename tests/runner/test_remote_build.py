@@ -59,9 +59,9 @@ def test_pytorch_is_compiled_there_and_published_here(rig, tmp_path):
 
     on_mac = [path for path in rig.mac_work.rglob("*") if path.is_file()]
     assert {path.name for path in on_mac if path.suffix == ".conda"} == {
-        "cudatoolkit-mac-10.0-cuda100_0.conda",
-        "cudnn-mac-7.4.2-cuda100_0.conda",
-        "cudnn-mac-7.4.2-cuda100_external_0.conda",
+        "cudatoolkit-mac-10.0-cuda100_1.conda",
+        "cudnn-mac-7.4.2-cuda100_1.conda",
+        "cudnn-mac-7.4.2-cuda100_external_1.conda",
     }
     assert not any(token.encode() in path.read_bytes() or "token" in path.name for path in on_mac)
 
@@ -133,7 +133,7 @@ def test_a_damaged_transfer_is_caught_both_ways_and_costs_no_second_compile(rig,
     assert "was damaged on its way to builder@mac" in shown
 
     _, shown = rig.build("pytorch", status=1, env=spoiling(rig, tmp_path, "{ssh} | {spoil}"))
-    assert "pytorch-cuda-mac-1.0.1-cuda100_py36_0.conda was damaged on its way from" in shown
+    assert "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1.conda was damaged on its way from" in shown
     assert "pytorch-cuda-mac" not in rig.published()
 
     compiles = len(rig.mac.calls("setup.py"))
@@ -183,7 +183,7 @@ def test_a_channel_that_cannot_take_the_package_costs_no_second_compile(rig, tmp
         raise MacgpuError("The disk is full.")
 
     add_recipe(rig.project, "one", f"echo >> {tmp_path}/compiles", needs_mac=True)
-    monkeypatch.setattr("macgpu.building.results.publish", full_disk)
+    monkeypatch.setattr("macgpu.building.publish.publish", full_disk)
     monkeypatch.chdir(rig.project.root)
     assert "The disk is full" in CliRunner(env=rig.env).invoke(cli, rig.arguments("one")).stderr
     assert rig.build("one")[0]["one"]["state"] == "built"

@@ -73,6 +73,8 @@ def make_lookalikes(folder):
                 recipe.version,
                 recipe.value("build", "string"),
                 files=_files_of(recipe, folder),
+                build_number=int(recipe.number),
+                track_features=" ".join(recipe.items("build", "track_features")),
                 depends=depends,
                 constrains=recipe.items("requirements", "run_constrained"),
             )

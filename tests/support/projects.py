@@ -8,6 +8,9 @@ from macgpu.project import Project
 from support.cli import REPOSITORY
 from support.packages import stub_channel
 
+REAL_RECIPES = sorted(path.parent.name for path in REPOSITORY.glob("recipes/*/meta.yaml"))
+
+_CACHES = shutil.ignore_patterns("__pycache__")
 _META = """\
 {{% set build_number = {number} %}}
 package:
@@ -51,9 +54,10 @@ def small_project(folder, *real_recipes):
     project.recipes.mkdir(parents=True)
     for name in ("conda_build_config.yaml", "LICENSE"):
         shutil.copy(REPOSITORY / name, folder)
-    shutil.copytree(REPOSITORY / "scripts/helpers", project.helpers)
-    for name in ("variants", *(f"recipes/{recipe}" for recipe in real_recipes)):
-        shutil.copytree(REPOSITORY / name, project.root / name, symlinks=True)
+    shutil.copytree(REPOSITORY / "scripts/helpers", project.helpers, ignore=_CACHES)
+    doctor = ["src/macgpu_doctor"] if "doctor" in real_recipes else []
+    for name in ("variants", *doctor, *(f"recipes/{recipe}" for recipe in real_recipes)):
+        shutil.copytree(REPOSITORY / name, project.root / name, symlinks=True, ignore=_CACHES)
     return project
 
 

@@ -30,7 +30,8 @@ def python36(*arguments, status=0, env=None):
 
 
 def helper(name, *arguments, **options):
-    return python36(HELPERS / f"{name}.py", *arguments, **options)
+    """`name` is a shared helper's, or the path of a recipe's own script."""
+    return python36(HELPERS / f"{name}.py" if isinstance(name, str) else name, *arguments, **options)
 
 
 def refusal(name, *arguments, **options):

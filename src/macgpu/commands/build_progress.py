@@ -159,6 +159,7 @@ def print_outcomes(outcomes: Sequence[Outcome]) -> None:
     waiting = [outcome for outcome in outcomes if outcome.state == "waiting"]
     if others := [outcome for outcome in outcomes if outcome.state != "waiting"]:
         print_table(("Package", "State"), ((outcome.step.stem, _state(outcome)) for outcome in others))
-    for outcome in waiting:
+    for fix in dict.fromkeys(outcome.fix for outcome in waiting):
         click.echo()
-        say(f"{outcome.step.stem} {_state(outcome)}:\n  {outcome.fix}")
+        lines = (f"{each.step.stem} {_state(each)}" for each in waiting if each.fix == fix)
+        say(",\n".join(lines) + f":\n  {fix}")

@@ -30,7 +30,7 @@ NIGHTLIES = {"tb-nightly": "tensorboard", "tf-estimator-nightly": "tensorflow-es
 LEFT_TO_PIP = ("libclang", "tensorflow-io-gcs-filesystem")
 _PART_OF_PYTHON_3 = ("enum34", "functools32", "typing")
 # Later conda-forge builds claim to run on Python 3.6, but fail at import.
-_PYTHON_36_BOUNDS = {"absl-py": "<2", "markdown": "<3.4"}
+PYTHON_36_BOUNDS = {"absl-py": "<2", "markdown": "<3.4"}
 
 # The packages for libraries that a wheel links through its rpaths, but does not hold.
 LIBRARY_PACKAGES = (
@@ -91,7 +91,7 @@ def third_party_needs(wheel: Wheel, python: str, without: Sequence[str]) -> Need
     for name, bound in bounds.items():
         needs.cap(name, bound)
     if python == "3.6" and "absl-py" in needs.bounds:
-        for name, bound in _PYTHON_36_BOUNDS.items():
+        for name, bound in PYTHON_36_BOUNDS.items():
             needs.cap(name, bound)
     for name in dict.fromkeys(map(_conda_name, without)):
         if needs.bounds.pop(name, None) is None:

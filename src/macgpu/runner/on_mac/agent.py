@@ -138,6 +138,14 @@ class Agent(object):
         finally:
             shutil.rmtree(scratch)
 
+    def clean(self, bazel_cache, state):
+        # type: (str, str) -> None
+        """Run the cleaner, which came with the request."""
+        _save("cleaner.py", self.data)
+        cache = os.path.expanduser(bazel_cache or os.environ.get("MACGPU_BAZEL_CACHE", ""))
+        command = [sys.executable, "-E", "cleaner.py", os.path.dirname(os.getcwd()), cache, state]
+        self.reply = subprocess.check_output(command)
+
     def enter(self):
         # type: () -> dict[str, Any]
         """Go to the runner's folder, and describe the Mac."""

@@ -1,0 +1,86 @@
+"""What `macgpu build` makes of a package that is published, after a change."""
+
+import shlex
+import zipfile
+
+import pytest
+
+from support.plans import dry_run, pretend_published, run, states
+from support.projects import edit
+
+TOOLKIT = "cudatoolkit-mac-10.0-cuda100_1"
+CUDNN = "cudnn-mac-7.4.2-cuda100_external_1"
+DOCTOR = "macgpu-doctor-0.1.0-py_1"
+PYTORCH = "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"
+NOTICE = "Their packages stay published"
+
+
+def test_a_change_to_a_recipes_own_file_names_it_and_the_others_go_on(project):
+    pretend_published(project, CUDNN)
+    edit(project.recipes / "cudnn/build.sh", "set -euo", "set -xeuo")
+    found = dry_run("--on", "mac", status=1)
+    assert "recipes/cudnn/build.sh changed" in found[CUDNN]["reason"]
+    assert found[CUDNN]["fix"].startswith("Bump the build number in")
+    assert (found[TOOLKIT]["state"], found[PYTORCH]["state"]) == ("planned", "planned-on-mac")
+
+    edit(project.recipes / "cudnn/meta.yaml", "build_number = 1", "build_number = 2")
+    assert states()["cudnn-mac-7.4.2-cuda100_external_2"] == "planned"
+
+
+def test_a_stacks_value_counts_only_for_the_recipes_that_use_it(project):
+    pretend_published(project, TOOLKIT, CUDNN, DOCTOR, PYTORCH)
+    edit(project.base_config, '"3.0 3.5 5.0 5.2 6.1"', '"6.1"')
+    found = dry_run(status=1)
+    assert [stem for stem, step in found.items() if step["state"] == "failed"] == [PYTORCH]
+    reason = found[PYTORCH]["reason"]
+    assert "cuda_architectures (" in reason and "config.yaml, line" in reason and "it was 3.0 3.5" in reason
+
+
+@pytest.mark.parametrize(
+    ("path", "stem"),
+    [("scripts/helpers/relink.py", PYTORCH), ("LICENSE", TOOLKIT), ("src/macgpu_doctor/cli.py", DOCTOR)],
+)
+def test_a_change_to_a_shared_file_gives_one_notice(project, path, stem):
+    pretend_published(project, TOOLKIT, CUDNN, DOCTOR, PYTORCH)
+    assert NOTICE not in run("build", "--dry-run").stderr
+    with (project.root / path).open("a") as file:
+        file.write("# A comment.\n")
+    assert states()[stem] == "published"
+    assert run("build", "--dry-run").stderr.count(NOTICE) == 1
+
+
+def test_a_released_fingerprint_stays_published_and_the_doctor_is_refreshed(project):
+    pretend_published(project, TOOLKIT, fingerprint="5d6f1e46aa15ca10fe09d723e8eaf8bd")
+    (project.variants / "new.yaml").write_text('cudnn_version: "7.6"')
+    result = run("build", "cudatoolkit", "--cuda", "10.0")
+    assert "up to date" in result.stdout and result.stderr.count(NOTICE) == 1
+    with zipfile.ZipFile(project.root / "channel/macgpu-doctor.pyz") as doctor:
+        assert b'"new"' in doctor.read("macgpu_doctor/stacks.json")
+
+
+def test_what_does_not_reach_a_package_needs_no_bump(project):
+    pretend_published(project, TOOLKIT, PYTORCH)
+    edit(project.base_config, '"9.4.1"', '"9.4"')
+    edit(project.base_config, "3.0 3.5", "3.0, 3.5")
+    folder = project.recipes / "cudatoolkit"
+    (folder / ".DS_Store").write_text("x")
+    (folder / "meta.yaml").write_bytes(
+        (folder / "meta.yaml").read_text().replace("\n", "\r\n").encode("utf-8-sig")
+    )
+    assert (states()[TOOLKIT], states()[PYTORCH]) == ("published", "published")
+
+
+def test_changed_run_pins_give_a_patch_command_that_settles_them(project):
+    pretend_published(project, PYTORCH)
+    meta = project.recipes / "pytorch/meta.yaml"
+    edit(meta, "    - numpy >=1.16,<1.20\n", "    # A reason.\n    - numpy >=1.16,<1.19\n")
+    edit(meta, "    - caffe2 <0a0\n", "    - ignite <1\n")
+    bump, patch = dry_run(status=1)[PYTORCH]["fix"].splitlines()
+    words = shlex.split(patch[patch.index("macgpu patch") :])
+    assert bump.startswith("Bump")
+    assert words[3:9] == ["--depends", "numpy >=1.16,<1.19", "--constrains", "ignite <1", "--drop", "caffe2"]
+    run(*words[1:])
+    assert states()[PYTORCH] == "published"
+
+    edit(meta, "numpy 1.16.*", "numpy 1.17.*")  # A host requirement.
+    assert "macgpu patch" not in dry_run(status=1)[PYTORCH]["fix"]
