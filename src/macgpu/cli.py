@@ -19,6 +19,7 @@ COMMANDS = {
     "audit": "audit",
     "import-wheel": "import_wheel",
     "publish": "publish",
+    "freeze": "freeze",
     "list": "list_packages",
     "verify": "verify",
     "yank": "yank",
