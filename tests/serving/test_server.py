@@ -3,6 +3,7 @@ import os
 import random
 import signal
 import socket
+import ssl
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
@@ -271,9 +272,38 @@ def test_a_signal_stops_it_cleanly_in_the_middle_of_a_download(site, number):
         assert len(server.log.read_text().splitlines()) == 2
 
 
+def test_a_token_that_expires_while_it_runs_is_refused(server, site):
+    carol = basic("carol", site.tokens.add("carol", "2940-01-01T00:00:00Z"))
+    assert server.ask(INDEX, carol).status == 200
+    site.tokens.path.write_text(site.tokens.path.read_text().replace("2940-01-01", "2020-01-01"))
+    assert server.ask(INDEX, carol).status == 401
+
+
+@pytest.mark.parametrize(
+    ("header", "logged"),
+    [("made-up, 192.0.2.7", "192.0.2.7"), ("2001:db8::1%a b", "2001:db8::1"), ("not one", "127.0.0.1")],
+)
+def test_a_proxy_on_this_machine_names_the_client(server, site, header, logged):
+    server.ask(INDEX, {**site.alice, "X-Forwarded-For": header})
+    assert server.log.read_text().endswith(f"Z {logged} alice GET {INDEX} 200\n")
+
+
+def test_sighup_takes_a_renewed_certificate_and_survives_a_broken_one(site, tmp_path):
+    with served(site.channel.root, tls=make_certificate(tmp_path)) as server:
+        make_certificate(tmp_path)
+        with pytest.raises(ssl.SSLCertVerificationError):
+            server.ask(INDEX, site.alice)
+        for line in ("Read the certificate again", "Keeping the old certificate"):
+            server.process.send_signal(signal.SIGHUP)
+            wait_for(lambda line=line: line in server.log.read_text())
+            assert server.ask(INDEX, site.alice).status == 200
+            (tmp_path / "key.pem").write_text("half")
+
+
 def test_a_new_channel_is_created_and_said_to_have_no_readers(tmp_path):
     with served(tmp_path / "new") as server:
         assert server.url.startswith("http://127.0.0.1:")
+        assert f"Made a new, empty channel at {tmp_path / 'new'}" in server.log.read_text()
         assert "nobody can read it yet" in server.log.read_text()
         assert server.ask("/macgpu/").status == 401
 

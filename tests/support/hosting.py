@@ -102,12 +102,12 @@ class Server:
 
 
 @contextmanager
-def served(channel, *options, tls=None):
+def served(channel, *options, tls=None, program=MACGPU):
     """`macgpu serve` on a free port. `tls` is a certificate and its key."""
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "log")
         options = (*options, *(("--cert", tls[0], "--key", tls[1]) if tls else ()))
-        with running([*MACGPU, "serve", "--channel", channel, "--port", "0", *options], log) as process:
+        with running([*program, "serve", "--channel", channel, "--port", "0", *options], log) as process:
 
             def announced():
                 assert process.poll() is None, log.read_text()

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -34,6 +35,7 @@ def command(host: str, port: int, cert: Path | None, key: Path | None, channel: 
     """Serve the channel, read-only, to those who have a token.
 
     The channel is under /macgpu/. Each request is logged on standard error, without its token.
+    SIGHUP reads --cert and --key again.
 
     \b
     Examples:
@@ -50,7 +52,8 @@ def command(host: str, port: int, cert: Path | None, key: Path | None, channel: 
     from macgpu.serving.server import serve, tls_context
     from macgpu.serving.tokens import TokenStore
 
-    tls = tls_context(cert, key) if cert and key else None
+    load_tls = partial(tls_context, cert, key) if cert and key else None
+    tls = load_tls() if load_tls else None
     opened = open_channel(channel, notify=_log)
     create_if_missing(opened)
     opened.finish_interrupted()
@@ -60,4 +63,4 @@ def command(host: str, port: int, cert: Path | None, key: Path | None, channel: 
         )
     if not tls and not is_loopback(host):
         print_warning("Without TLS, anyone on the network can read the tokens.", "Add --cert and --key.")
-    serve(opened, host, port, tls, lambda url: say(f"Serving {opened.root} at {url}"), _log)
+    serve(opened, host, port, tls, lambda url: say(f"Serving {opened.root} at {url}"), _log, load_tls)

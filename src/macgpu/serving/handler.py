@@ -1,9 +1,10 @@
 """Answer one request. Without a valid token nothing is given away, not even which files exist."""
 
 import base64
+import ipaddress
 import re
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from typing import BinaryIO
 from urllib.parse import unquote
@@ -11,13 +12,12 @@ from urllib.parse import unquote
 from aiohttp import hdrs, web
 
 from macgpu.channel import Channel, layout
-from macgpu.channel.access import CHANNEL_NAME
+from macgpu.channel.access import CHANNEL_NAME, is_loopback
 from macgpu.errors import MacgpuError
 from macgpu.serving import responses
-from macgpu.serving.files import open_plain_file
+from macgpu.serving.connections import Connections, Log
+from macgpu.serving.plain_files import open_plain_file
 from macgpu.serving.tokens import TokenStore
-
-Log = Callable[[str], None]
 
 MOUNT = f"/{CHANNEL_NAME}/"
 _TOKEN_PREFIX = re.compile(r"/t/([^/]+)(.*)", re.DOTALL)
@@ -43,25 +43,28 @@ class _RefusalError(Exception):
 class ChannelHandler:
     """Handles each request, and writes one line about it to `log`."""
 
-    def __init__(self, channel: Channel, log: Log) -> None:
+    def __init__(self, channel: Channel, log: Log, connections: Connections) -> None:
         self._root = channel.root
         self._tokens = TokenStore(channel)
         self._log = log
+        self._connections = connections
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         path, path_token = _split_token(unquote(request.rel_url.raw_path))
-        holder = None
+        holder, connection = None, self._connections.of(request)
+        on_progress = connection.note_progress if connection else lambda: None
         try:
             holder = self._identify(request, path_token)
-            name = _file_wanted(request, path)
+            on_progress()
+            name = _requested_file(request, path)
             file = self._open(name)
         except _RefusalError as refusal:
-            return self._noted(request, holder, path, refusal.response)
+            return self._finish(request, holder, path, refusal.response)
         with file:
             response, part = responses.describe(request, file, name)
-            self._noted(request, holder, path, response)
+            self._finish(request, holder, path, response)
             try:
-                await responses.send(request, response, file, part)
+                await responses.send(request, response, file, part, on_progress)
             except ConnectionError:
                 response.force_close()
         return response
@@ -88,14 +91,24 @@ class ChannelHandler:
             raise _RefusalError(HTTPStatus.NOT_FOUND)
         return file
 
-    def _noted(
+    def _finish(
         self, request: web.BaseRequest, holder: str | None, path: str, response: web.StreamResponse
     ) -> web.StreamResponse:
+        """Add the headers that every answer has, and log it."""
         response.headers.update(_COMMON_HEADERS)
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         asked = f"{_loggable(request.method)} {_loggable(path)}"
-        self._log(f"{now} {request.remote} {holder or '-'} {asked} {response.status}")
+        self._log(f"{now} {_client_address(request)} {holder or '-'} {asked} {response.status}")
         return response
+
+
+def _client_address(request: web.BaseRequest) -> str:
+    """A proxy on this machine may name the client. It puts that address last, after any that it was sent."""
+    if request.remote and is_loopback(request.remote):
+        forwarded = ",".join(request.headers.getall(hdrs.X_FORWARDED_FOR, [])).rpartition(",")[2]
+        with suppress(ValueError):
+            return str(ipaddress.ip_address(forwarded.partition("%")[0].strip()))
+    return request.remote or "-"
 
 
 def _split_token(path: str) -> tuple[str, str]:
@@ -114,7 +127,7 @@ def _basic_credential(request: web.BaseRequest) -> tuple[str, str]:
     return login, password
 
 
-def _file_wanted(request: web.BaseRequest, path: str) -> str:
+def _requested_file(request: web.BaseRequest, path: str) -> str:
     if request.method not in (hdrs.METH_GET, hdrs.METH_HEAD):
         raise _RefusalError(HTTPStatus.METHOD_NOT_ALLOWED, Allow="GET, HEAD")
     # Relative redirects keep a token prefix, or a proxy's, without repeating it.

@@ -13,7 +13,7 @@ from macgpu.channel.transaction import Notify
 from macgpu.channel.verifying import index_faults, package_faults
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
-from macgpu.serving.files import open_plain_file
+from macgpu.serving.plain_files import open_plain_file
 from macgpu.serving.rclone import Destination, Rclone
 
 _VERIFY = "Run `macgpu verify`, and mend what it finds."

@@ -7,7 +7,8 @@ two files. It also follows symbolic links, and opens the file only after judging
 import asyncio
 import os
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from email.utils import formatdate, mktime_tz, parsedate_tz
 from http import HTTPStatus
 from pathlib import Path
@@ -18,10 +19,11 @@ from aiohttp import ETag, hdrs, web
 _CONTENT_TYPES = {
     ".html": "text/html; charset=utf-8",
     ".json": "application/json",
+    ".txt": "text/plain; charset=utf-8",
     ".yml": "text/plain; charset=utf-8",
 }
 _ONE_RANGE = re.compile(r"bytes=[ \t]*([0-9]{0,30})-([0-9]{0,30})", re.IGNORECASE)
-_TLS_CHUNK = 256 * 1024
+_SMALLEST_PIECE, _LARGEST_TLS_PIECE, _LARGEST_PIECE = 64 * 1024, 256 * 1024, 4 * 1024 * 1024
 
 
 def wanted_range(header: str, size: int) -> range | None:
@@ -93,19 +95,39 @@ def describe(request: web.BaseRequest, file: BinaryIO, name: str) -> tuple[web.S
     return response, part if request.method == hdrs.METH_GET else range(0)
 
 
-async def send(request: web.BaseRequest, response: web.StreamResponse, file: BinaryIO, part: range) -> None:
-    """Send the headers, then `part` of the file. Raises ConnectionError if the client leaves."""
+async def send(
+    request: web.BaseRequest,
+    response: web.StreamResponse,
+    file: BinaryIO,
+    part: range,
+    on_progress: Callable[[], None],
+) -> None:
+    """Send the headers, then `part` of the file. Raises ConnectionError if the client leaves.
+
+    Pieces grow while each takes under a second: large ones are cheap, and small ones show that a slow
+    client is still there.
+    """
     await response.prepare(request)
-    loop, transport, sent = asyncio.get_running_loop(), request.transport, 0
+    sent_quickly, largest = 0, _LARGEST_TLS_PIECE if request.secure else _LARGEST_PIECE
+    while part:
+        size = min(max(sent_quickly // 4, _SMALLEST_PIECE), largest)
+        piece, started = part[:size], time.monotonic()
+        if await _send_piece(request, response, file, piece) < len(piece):
+            response.force_close()  # The file has been cut. This tells the client that its copy is not whole.
+            return
+        on_progress()
+        part = part[size:]
+        sent_quickly = sent_quickly + size if time.monotonic() - started < 1 else 0
+
+
+async def _send_piece(
+    request: web.BaseRequest, response: web.StreamResponse, file: BinaryIO, piece: range
+) -> int:
+    loop, transport = asyncio.get_running_loop(), request.transport
     if transport is None or transport.is_closing():
         raise ConnectionResetError
-    if request.secure:
-        for start in part[::_TLS_CHUNK]:
-            length = min(_TLS_CHUNK, part.stop - start)
-            chunk = await loop.run_in_executor(None, os.pread, file.fileno(), length, start)
-            await response.write(chunk)
-            sent += len(chunk)
-    elif part:
-        sent = await loop.sendfile(transport, file, part.start, len(part))
-    if sent < len(part):  # The file has been cut. Closing tells the client that its copy is not whole.
-        response.force_close()
+    if not request.secure:
+        return await loop.sendfile(transport, file, piece.start, len(piece))
+    data = await loop.run_in_executor(None, os.pread, file.fileno(), len(piece), piece.start)
+    await response.write(data)
+    return len(data)

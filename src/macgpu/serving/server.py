@@ -7,15 +7,16 @@ import os
 import signal
 import socket
 import ssl
+from collections.abc import Callable
 from pathlib import Path
 
 from aiohttp import web
 
 from macgpu.channel import Channel
 from macgpu.errors import MacgpuError
-from macgpu.serving.handler import MOUNT, ChannelHandler, Log
+from macgpu.serving.connections import IDLE_SECONDS, Connections, Log, listen, raise_descriptor_limit
+from macgpu.serving.handler import MOUNT, ChannelHandler
 
-IDLE_SECONDS = 75
 SHUTDOWN_SECONDS = 2
 
 
@@ -50,32 +51,73 @@ def tls_context(certificate: Path, key: Path) -> ssl.SSLContext:
     return context
 
 
-def serve(channel: Channel, host: str, port: int, tls: ssl.SSLContext | None, ready: Log, log: Log) -> None:
-    """Serve until SIGINT or SIGTERM. `ready` is given the channel's URL once it can be reached."""
-    asyncio.run(_serve(channel, host, port, tls, ready, log))
-
-
-async def _serve(
-    channel: Channel, host: str, port: int, tls: ssl.SSLContext | None, ready: Log, log: Log
+def serve(
+    channel: Channel,
+    host: str,
+    port: int,
+    tls: ssl.SSLContext | None,
+    ready: Log,
+    log: Log,
+    reload_tls: Callable[[], ssl.SSLContext] | None = None,
 ) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    logger = logging.Logger(__name__, logging.WARNING)
-    logger.addHandler(_LibraryLog(log))
-    handler = ChannelHandler(channel, log)
-    server = web.Server(handler, access_log=None, logger=logger, keepalive_timeout=IDLE_SECONDS)
-    runner = web.ServerRunner(server, shutdown_timeout=SHUTDOWN_SECONDS / 2)  # aiohttp waits twice.
-    await runner.setup()
+    """Serve until SIGINT or SIGTERM. `ready` is given the channel's URL once it can be reached.
+
+    On SIGHUP, new connections get the context that `reload_tls` returns.
+    """
     try:
-        try:
-            await web.TCPSite(runner, host, port, ssl_context=tls).start()
-        except (OSError, UnicodeError) as error:
-            raise _cannot_listen(host, port, error) from None
-        ready(f"{'https' if tls else 'http'}://{_name_in_url(host)}:{runner.addresses[0][1]}{MOUNT}")
-        await stop.wait()
+        listeners = listen(host, port)
+    except (OSError, UnicodeError) as error:
+        raise _cannot_listen(host, port, error) from None
+    url = f"{'https' if tls else 'http'}://{_name_in_url(host)}:{listeners[0].getsockname()[1]}{MOUNT}"
+    try:
+        asyncio.run(_Server(channel, tls, log).run(listeners, lambda: ready(url), reload_tls))
     finally:
-        await runner.cleanup()
+        for listener in listeners:
+            listener.close()
+
+
+class _Server:
+    def __init__(self, channel: Channel, tls: ssl.SSLContext | None, log: Log) -> None:
+        self._tls, self._log = tls, log
+        self._connections = Connections(raise_descriptor_limit(), log)
+        self._handler = ChannelHandler(channel, log, self._connections)
+
+    async def run(
+        self,
+        listeners: list[socket.socket],
+        ready: Callable[[], None],
+        reload_tls: Callable[[], ssl.SSLContext] | None,
+    ) -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop.set)
+        if reload_tls:
+            loop.add_signal_handler(signal.SIGHUP, self._reload, reload_tls)
+        logger = logging.Logger(__name__, logging.WARNING)
+        logger.addHandler(_LibraryLog(self._log))
+        http = web.Server(self._handler, access_log=None, logger=logger, keepalive_timeout=IDLE_SECONDS)
+
+        async def start(client: socket.socket) -> None:
+            await loop.connect_accepted_socket(http, client, ssl=self._tls)
+
+        jobs = [stop.wait(), self._connections.watch()]
+        jobs += [self._connections.accept(listener, start) for listener in listeners]
+        tasks = list(map(asyncio.ensure_future, jobs))
+        ready()
+        ended, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in running:
+            task.cancel()
+        self._connections.drop_all()
+        await http.shutdown(SHUTDOWN_SECONDS / 2)  # aiohttp waits twice.
+        for task in ended:
+            task.result()
+
+    def _reload(self, reload_tls: Callable[[], ssl.SSLContext]) -> None:
+        try:
+            self._tls = reload_tls()
+            self._log("Read the certificate again.")
+        except (MacgpuError, OSError) as error:
+            self._log(f"Keeping the old certificate: {error}")
 
 
 def _name_in_url(host: str) -> str:
