@@ -13,12 +13,12 @@ from macgpu.audit.device_code import check_device_code, describe_gpus
 from macgpu.audit.dyld import Link, Loader
 from macgpu.audit.environment import Environment
 from macgpu.audit.libraries import check_libraries
-from macgpu.audit.order import NOT_IMPORTED, import_ranks
+from macgpu.audit.load_graph import NOT_IMPORTED, import_ranks, with_their_users
 from macgpu.audit.report import BinarySummary, Report
 from macgpu.audit.secrets import check_secrets
 from macgpu.audit.suppliers import Suppliers
 from macgpu.audit.symbols import Binder
-from macgpu.audit.target import check_files, check_platform
+from macgpu.audit.target import check_files, check_load_commands, check_platform
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.formats.archives import ArchiveError
@@ -135,8 +135,13 @@ def _report(contents: Contents, dependencies: Dependencies, binder: Binder, link
         *check_libraries(contents, dependencies, links),
         *missing_symbols,
     ]
-    failing = {path for finding, paths in faults if finding.severity == "error" for path in paths}
-    faults += check_platform(contents, failing)
+    stopped = (
+        path
+        for finding, paths in (*faults, *check_load_commands(contents))
+        if finding.severity == "error" or finding.code == "missing-symbol"
+        for path in paths
+    )
+    faults += check_platform(contents, with_their_users(contents, links, stopped))
     faults += [*check_device_code(contents, dependencies), *check_secrets(contents.secrets)]
     faults.sort(key=lambda each: min(map(rank, each.binaries), default=NOT_IMPORTED))
     return Report(

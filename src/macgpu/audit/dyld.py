@@ -17,12 +17,12 @@ from macgpu.audit.python_packages import imported_first, package_folder
 from macgpu.formats.macho import Dylib
 
 _UNDER_PYTHON = re.compile(r"(.*)/lib/python[^/]*/")
-
+_IN_APPLICATION = re.compile(r".*\.app/Contents/")
 
 Source = Literal["file", "macOS", "NVIDIA"]
 
 
-class Target(NamedTuple):
+class Resolution(NamedTuple):
     """Where a library was sought, in order and with links followed, and whose it is. None if it was missed.
 
     Only a file has an `image`, and only if it is a sound binary.
@@ -38,7 +38,7 @@ class Link(NamedTuple):
 
     user: Image
     position: int
-    target: Target
+    target: Resolution
 
     @property
     def library(self) -> Dylib:
@@ -61,7 +61,7 @@ class _Load:
     """Everything that loading one binary brings in."""
 
     images: set[Image]
-    by_install_name: dict[str, Target] = field(default_factory=dict)
+    by_install_name: dict[str, Resolution] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
 
 
@@ -88,7 +88,7 @@ class Loader:
     ) -> None:
         self._environment = environment
         self._supplier = supplier
-        self._preloaded_by_package: dict[str, dict[str, Target]] = {}
+        self._preloaded_by_package: dict[str, dict[str, Resolution]] = {}
 
     def load_all(self) -> list[Link]:
         """Load each binary that no other one loads. The rest are met on the way, with inherited rpaths."""
@@ -110,7 +110,7 @@ class Loader:
     def _load(self, root: Image) -> _Load:
         load = _Load({root})
         if root.macho.install_name:
-            load.by_install_name[root.macho.install_name] = Target((root.place,), "file", root)
+            load.by_install_name[root.macho.install_name] = Resolution((root.place,), "file", root)
         pending = [_Opened(root, root.place, *self._host(root))]
         while pending:
             # dyld opens all of a file's libraries before it turns to theirs.
@@ -122,7 +122,11 @@ class Loader:
         environment = self._environment
         if root.macho.kind == "executable":
             return root.place, ()
-        if under_python := _UNDER_PYTHON.match(root.place):
+        under_python = _UNDER_PYTHON.match(root.place)
+        application = _IN_APPLICATION.match(root.place)
+        if application and (not under_python or under_python.end() < application.end()):
+            return self._application_host(f"{application[0]}MacOS")
+        if under_python:
             python = environment.image(environment.tree.resolve(f"{under_python[1]}/bin/python") or "")
             if python and python.owner in environment.audited:
                 return python.place, tuple(_rpaths(python, python.place))
@@ -133,6 +137,15 @@ class Loader:
             folders = (folder for toolkit in TOOLKIT_VERSIONS for folder in library.folders(toolkit))
             return program, (f"{environment.prefix}/lib", *folders)
         return program, ()
+
+    def _application_host(self, folder: str) -> tuple[str, tuple[str, ...]]:
+        """Any program of an application may be the one that loads its plug-ins."""
+        images = (
+            self._environment.image(f"{folder}/{name}")
+            for name in sorted(self._environment.tree.list_folder(folder))
+        )
+        rpaths = (rpath for image in images if image for rpath in _rpaths(image, image.place))
+        return f"{folder}/program", tuple(rpaths)
 
     def _open_libraries(self, root: Image, load: _Load, opened: _Opened) -> Iterator[_Opened]:
         rpaths = tuple(dict.fromkeys([*_rpaths(opened.image, opened.executable), *opened.inherited_rpaths]))
@@ -169,15 +182,15 @@ class Loader:
                 tries.setdefault(place, path)
         return tries
 
-    def _search(self, name: str, places: tuple[str, ...]) -> Target:
+    def _search(self, name: str, places: tuple[str, ...]) -> Resolution:
         for place in places:
             if self._environment.is_library(place):
-                return Target((place,), "file", self._environment.image(place))
+                return Resolution((place,), "file", self._environment.image(place))
             if system.has_library(place):
-                return Target((place,), "macOS")
-        return Target(places, self._supplier(name, places))
+                return Resolution((place,), "macOS")
+        return Resolution(places, self._supplier(name, places))
 
-    def _preloaded(self, root: Image) -> dict[str, Target]:
+    def _preloaded(self, root: Image) -> dict[str, Resolution]:
         """The libraries that Python has loaded by the time that it loads `root`, by their install names."""
         folder = None if root.macho.kind == "executable" else package_folder(self._environment, root.place)
         if not folder:

@@ -10,7 +10,7 @@ from macgpu.formats.conda_package import PackageInfo
 
 # How the search for an imported symbol ends. One "from_macos" is only not known to be late. The last two are
 # unchecked: dyld seeks a "flat" one in whatever is loaded, and an "unreadable" one in a library not at hand.
-Outcome = Literal["bound", "missing", "from_macos", "flat", "unreadable"]
+Binding = Literal["bound", "missing", "from_macos", "flat", "unreadable"]
 
 
 class BinarySummary(TypedDict):
@@ -37,4 +37,4 @@ class Report:
     binaries: list[BinarySummary] = field(default_factory=list)
     gpus: str = ""
     packages: dict[Path, PackageInfo] = field(default_factory=dict)
-    symbols: Counter[Outcome] = field(default_factory=Counter)
+    symbols: Counter[Binding] = field(default_factory=Counter)

@@ -6,7 +6,6 @@ ImageLoaderMachO.cpp. macOS's own libraries are not at hand, so a table says wha
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cache
 from posixpath import basename
 
@@ -15,7 +14,7 @@ from macgpu.audit.contents import Contents
 from macgpu.audit.dyld import Link
 from macgpu.audit.environment import Image
 from macgpu.audit.libraries import MATCH_THE_LIBRARY
-from macgpu.audit.report import Outcome
+from macgpu.audit.report import Binding
 from macgpu.audit.suppliers import Suppliers
 from macgpu.audit.target import older_build
 from macgpu.findings import Severity
@@ -25,14 +24,6 @@ from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.late_symbols import LateSymbol, late_symbol
 
 _LONGEST_SHOWN = 200
-
-
-@dataclass
-class _Gap:
-    """What one library lacks, and the links of the binaries that need it."""
-
-    names: set[bytes] = field(default_factory=set)
-    links: list[Link] = field(default_factory=list)
 
 
 class Binder:
@@ -45,44 +36,56 @@ class Binder:
         )
         self._late = cache(_late)
 
-    def check(self, contents: Contents, links: Iterable[Link]) -> tuple[list[Fault], Counter[Outcome]]:
+    def check(self, contents: Contents, links: Iterable[Link]) -> tuple[list[Fault], Counter[Binding]]:
         """The faults of the binaries in `contents`, whose links these are, and a count of their imports."""
-        counts: dict[tuple[Image, int], Counter[Outcome]] = {}
-        gaps: dict[Image | str, _Gap] = defaultdict(_Gap)
-        for link in links:
-            outcomes = {name: self._bind(link, name) for name in link.imports}
-            counts[link.user, link.position] = Counter(outcomes.values())
-            if missing := [name for name, outcome in outcomes.items() if outcome == "missing"]:
-                gap = gaps[link.target.image or basename(link.library.name)]
-                gap.names.update(missing)
-                gap.links.append(link)
-        total: Counter[Outcome] = Counter()
+        by_library: dict[Image | tuple[str, bool], list[Link]] = defaultdict(list)
+        for link in (link for link in links if link.imports):
+            by_library[link.target.image or (basename(link.library.name), self._is_macos(link))].append(link)
+        faults = []
+        counts: dict[tuple[Image, int], Counter[Binding]] = {}  # One link may end differently in two loads.
+        for group in by_library.values():
+            bindings = self._bind(group[0], {name for link in group for name in link.imports})
+            counts |= {
+                (link.user, link.position): Counter(map(bindings.__getitem__, link.imports)) for link in group
+            }
+            if missing := {name for name, binding in bindings.items() if binding == "missing"}:
+                needing = [link for link in group if counts[link.user, link.position]["missing"]]
+                faults.append(_fault(contents, missing, needing))
+        total: Counter[Binding] = Counter()
         for count in counts.values():
             total.update(count)
-        total["flat"] = sum(len(binary.imports(FLAT)) for binary in contents.binaries.values())
-        return [_fault(contents, gap) for gap in gaps.values()], total
+        for binary in contents.binaries.values():
+            total["flat"] += len(binary.imports(FLAT))
+            total["unreadable"] += binary.unread_imports
+        return faults, total
 
-    def _bind(self, first: Link, wanted: bytes) -> Outcome:
-        outcome: Outcome = "missing"
-        pending: list[tuple[Link | None, bytes]] = [(first, wanted)]
-        seen = set()
+    def _bind(self, first: Link, names: set[bytes]) -> dict[bytes, Binding]:
+        bindings: dict[bytes, Binding] = dict.fromkeys(names, "missing")
+        # Each search is for pairs: the imported name, and the one under which this library may have it.
+        pending: list[tuple[Link | None, set[tuple[bytes, bytes]]]] = [
+            (first, {(name, name) for name in names})
+        ]
+        searched: dict[Image, set[tuple[bytes, bytes]]] = defaultdict(set)
         while pending:
-            link, name = pending.pop()
+            link, sought = pending.pop()
+            sought = {pair for pair in sought if bindings[pair[0]] != "bound"}
             image = link.target.image if link else None
             if link and self._is_macos(link):
-                if not self._late(name):
-                    outcome = "from_macos"
+                bindings.update((name, "from_macos") for name, alias in sought if not self._late(alias))
             elif not image or not image.macho.symbols:
-                outcome = "unreadable"
-            elif (image, name) not in seen:
-                seen.add((image, name))
-                if (export := image.macho.symbols.export(name)) is None:
-                    pending += [(self._links.get((image, at)), name) for at in _reexported(image)]
-                elif export.position is None:
-                    return "bound"
-                else:
-                    pending.append((self._links.get((image, export.position)), export.name))
-        return outcome
+                bindings.update((name, "unreadable") for name, _ in sought)
+            elif sought := sought - searched[image]:
+                searched[image] |= sought
+                exports = image.macho.symbols.exports(alias for _, alias in sought)
+                rest = {pair for pair in sought if pair[1] not in exports}
+                onward = defaultdict(set, {position: set(rest) for position in _reexported(image)})
+                for name, alias in sought - rest:
+                    if (export := exports[alias]).position is None:
+                        bindings[name] = "bound"
+                    else:
+                        onward[export.position].add((name, export.name))
+                pending += [(self._links.get((image, position)), pairs) for position, pairs in onward.items()]
+        return bindings
 
 
 def _reexported(image: Image) -> Iterator[int]:
@@ -97,9 +100,9 @@ def _late(name: bytes) -> LateSymbol | None:
     return late_symbol(_text(name))
 
 
-def _fault(contents: Contents, gap: _Gap) -> Fault:
-    library, image = gap.links[0].library, gap.links[0].target.image
-    names = sorted(gap.names, key=lambda name: (len(name) > _LONGEST_SHOWN, name))
+def _fault(contents: Contents, missing: set[bytes], links: list[Link]) -> Fault:
+    library, image = links[0].library, links[0].target.image
+    names = sorted(missing, key=lambda name: (len(name) > _LONGEST_SHOWN, name))
     rows = {} if image else {name: row for name in names if (row := _late(name))}
     is_certain = not rows or any(is_sourced(row.confidence) for row in rows.values())
     if image:
@@ -110,7 +113,7 @@ def _fault(contents: Contents, gap: _Gap) -> Fault:
     else:
         holder, fix = "High Sierra" if is_certain else "High Sierra probably", older_build(contents)
     lines = (_shortened(name) + (f" (macOS {rows[name].release})" if name in rows else "") for name in names)
-    users = [link.user.path for link in gap.links]
+    users = [link.user.path for link in links]
     count = f"{len(names):,} symbol{'' if len(names) == 1 else 's'}"
     message = f"{holder} lacks {count}:{column(lines, 4)}\nNeeded by {few(users)}."
     severity: Severity = "error" if is_certain else "warning"

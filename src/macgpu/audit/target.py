@@ -7,6 +7,7 @@ from posixpath import basename
 
 from macgpu.audit.codes import Fault, fault
 from macgpu.audit.contents import Contents
+from macgpu.findings import has_errors
 from macgpu_doctor.core.wording import column, few, listing
 
 HIGH_SIERRA = (10, 13)
@@ -17,6 +18,7 @@ _LATER_COMMANDS = {0x80000033: "LC_DYLD_EXPORTS_TRIE", 0x80000034: "LC_DYLD_CHAI
 _MAX_HEADER_SIZE = 32 * 1024  # MAX_MACH_O_HEADER_AND_LOAD_COMMANDS_SIZE of dyld.
 
 _REBUILD = "Build it with MACOSX_DEPLOYMENT_TARGET=10.13 or lower."
+_REBUILD_FOR_X86_64 = "Build it with -arch x86_64."
 _OLDER_WHEEL = "Take an earlier release, or build it with MACOSX_DEPLOYMENT_TARGET=10.13 or lower."
 _REINSTALL = (
     "Install older builds of the packages that hold these files. "
@@ -56,14 +58,16 @@ def check_files(contents: Contents) -> Iterator[Fault]:
 
 
 def check_platform(contents: Contents, failing: Collection[str] | None = None) -> list[Fault]:
-    """`failing` are the binaries whose libraries or symbols are at fault, if those have been checked."""
-    faults = [*_check_operating_system(contents), *_check_architecture(contents)]
-    unreadable = list(_check_load_commands(contents))
-    if failing is not None:
-        failing = {*failing, *(path for each in unreadable for path in each.binaries)}
-    faults += [*_check_minimum_macos(contents, failing), *unreadable]
+    """`failing` are the binaries that have another fault, if their libraries and symbols were checked."""
+    faults = [
+        *_check_operating_system(contents),
+        *_check_architecture(contents),
+        *_check_minimum_macos(contents, failing),
+        *check_load_commands(contents),
+    ]
     # Where both are wrong, Mach-O files tell a more exact story than the metadata does.
-    if (other := _declared_platform(contents)) and not (faults and contents.binaries):
+    is_explained = contents.binaries and has_errors([each.finding for each in faults])
+    if (other := _declared_platform(contents)) and not is_explained:
         fix = "Use a build for Intel Macs: osx-64, or a wheel tagged macosx and x86_64."
         return [fault("wrong-platform", contents.name, f"It was made for {other}.", fix)]
     return faults
@@ -113,10 +117,27 @@ def _check_architecture(contents: Contents) -> Iterator[Fault]:
         for path, binary in contents.binaries.items()
         if "x86_64" not in binary.architectures and _twin_name(path) not in sound
     }
-    if wrong:
+    old = [
+        path
+        for path, binary in wrong.items()
+        if binary.kind == "executable" and "i386" in binary.architectures
+    ]
+    if old:
+        message = f"These programs are 32-bit. High Sierra runs them, but they are unchecked: {few(old)}."
+        yield fault(
+            "wrong-architecture", listing(old, at_most=1), message, _REBUILD_FOR_X86_64, severity="warning"
+        )
+    if wrong := {path: binary for path, binary in wrong.items() if path not in old}:
         found = listing(name for binary in wrong.values() for name in binary.architectures)
         message = f"There is no x86_64 code, only {found}, in {few(wrong)}."
-        yield _file_fault("wrong-architecture", wrong, message, "Build it with -arch x86_64.")
+        yield fault(
+            "wrong-architecture",
+            listing(wrong, at_most=1),
+            message,
+            _REBUILD_FOR_X86_64,
+            severity="error",
+            binaries=wrong,
+        )
 
 
 def _twin_name(path: str) -> str:
@@ -143,10 +164,11 @@ def _check_minimum_macos(contents: Contents, failing: Collection[str] | None) ->
         if may_load := [path for path in too_new if failing is not None and path not in failing]:
             which = "" if len(may_load) == len(too_new) else f" in {few(may_load)}"
             message += f"\nOnly the stamp is too high{which}: no missing symbol was found, so it may load."
-        yield _file_fault("macos-too-new", too_new, message, older_build(contents))
+        # dyld does not refuse a file for its stamp, so any fault that stops one is named before this.
+        yield fault("macos-too-new", listing(too_new, at_most=1), message, older_build(contents))
 
 
-def _check_load_commands(contents: Contents) -> Iterator[Fault]:
+def check_load_commands(contents: Contents) -> Iterator[Fault]:
     unknown = {
         path: commands
         for path, binary in contents.binaries.items()

@@ -10,14 +10,14 @@ from macgpu.commands.options import channel_option, json_option
 
 if TYPE_CHECKING:
     from macgpu.audit import Report
-    from macgpu.audit.report import Outcome
+    from macgpu.audit.report import Binding
 
-_OUTCOMES: "dict[Outcome, str]" = {
+_BINDINGS: "dict[Binding, str]" = {
     "bound": "found",
     "missing": "missing",
     "from_macos": "expected in macOS",
     "flat": "unchecked (flat namespace)",
-    "unreadable": "unchecked (library not read)",
+    "unreadable": "unchecked (not readable)",
 }
 
 
@@ -50,7 +50,7 @@ def command(paths: tuple[Path, ...], channel: Path, as_json: bool) -> None:
         all_clear=_all_clear(report),
         binaries=report.binaries,
         gpus=report.gpus,
-        symbols={outcome: report.symbols[outcome] for outcome in _OUTCOMES},
+        symbols={binding: report.symbols[binding] for binding in _BINDINGS},
     )
 
 
@@ -72,7 +72,7 @@ def _print_binaries(report: "Report", *, several: bool) -> None:
     for line in report.gpus.splitlines() or ["no GPU code of its own"]:
         output.say(f"GPUs: {line}")
     if counts := [
-        f"{report.symbols[key]:,} {words}" for key, words in _OUTCOMES.items() if report.symbols[key]
+        f"{report.symbols[key]:,} {words}" for key, words in _BINDINGS.items() if report.symbols[key]
     ]:
         output.say(f"Imported symbols: {'; '.join(counts)}")
     output.say()

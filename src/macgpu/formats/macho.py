@@ -90,6 +90,7 @@ class MachO:
     header_size: int = 0  # With the load commands.
     device_code: frozenset[Container] = frozenset()
     symbols: Symbols | None = None
+    unread_imports: int = 0  # How many it has, if its tables are in an order that hides `symbols`.
 
     @property
     def install_name(self) -> str | None:
@@ -178,6 +179,7 @@ def _read_slice(content: Cursor, size: int) -> MachO | None:
         binary.device_code |= read_fatbin(content, span.size)
     if tables := _symbol_tables(dict(commands), start):
         binary.symbols = read_symbols(content, tables, len(binary.dependencies) if flags & _TWO_LEVEL else 0)
+        binary.unread_imports = 0 if binary.symbols else tables.undefined.size // ENTRY.size
     return binary
 
 
@@ -192,11 +194,13 @@ def _symbol_tables(commands: dict[int, bytes], start: int) -> Tables | None:
             raise MachOError("its symbol table is corrupt")
         return Span(entries.offset + skipped, size)
 
-    trie = None
+    binds = trie = None
     for number in commands.keys() & {*_DYLD_INFO, _EXPORTS_TRIE}:
-        offset, size = _spans(number, commands[number])[-1]
-        trie = Span(start + offset, size)
-    return Tables(trie, run(16), run(24), strings)
+        *others, trie = (Span(start + offset, size) for offset, size in _spans(number, commands[number]))
+        if others:
+            _rebases, at_load, _weak, lazy = others
+            binds = [at_load, lazy]
+    return Tables(binds, trie, run(16), run(24), strings)
 
 
 def _check_within(end: int, size: int) -> None:

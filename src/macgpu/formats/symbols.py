@@ -1,15 +1,16 @@
 """The symbols that a Mach-O file imports and exports, read from a stream and kept small.
 
-Imports are the undefined entries of the symbol table, each of which names its library. Exports are the trie
-that dyld itself searches, or the symbol table's own in a file from before macOS 10.6, which has no trie.
+Imports are the undefined entries of the symbol table, each of which names its library. Only those that dyld's
+bind opcodes name are kept, since linkers also list what is only re-exported, or no longer used. Exports are
+the trie that dyld searches. A file from before macOS 10.6 has neither, and its symbol table serves alone.
 The layouts are those of Apple's <mach-o/nlist.h> and <mach-o/loader.h>.
 """
 
+import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from macgpu.formats.members import CHUNK, Cursor
@@ -23,6 +24,16 @@ FLAT = -1  # In place of a library's position: dyld seeks the symbol in whatever
 ENTRY = struct.Struct("<I2xH8x")  # Offset of the name, flags.
 _WEAK = 0xC0  # A weak import, or a reference to a weak definition.
 _REEXPORT = 0x8
+_TOO_MANY = "it has more symbols than macgpu reads"
+
+# Bind opcodes: the one that names a symbol, or a run of those with no number, one, or two after them.
+_BIND_OPCODES = re.compile(
+    rb"[\x40-\x4f]([^\0]*)"
+    rb"|(?:[\0-\x1f\x30-\x3f\x50-\x5f\x90-\x9f\xb0-\xbf\xd0-\xff]"
+    rb"|[\x20-\x2f\x60-\x8f\xa0-\xaf][\x80-\xff]{0,9}."
+    rb"|[\xc0-\xcf](?:[\x80-\xff]{0,9}.){2}){1,1000}",
+    re.DOTALL,
+)
 
 
 class SymbolError(ValueError):
@@ -37,6 +48,7 @@ class Span(NamedTuple):
 class Tables(NamedTuple):
     """Where a file's tables are in the stream. `defined` and `undefined` are runs of the symbol table."""
 
+    binds: list[Span] | None
     trie: Span | None
     defined: Span
     undefined: Span
@@ -62,20 +74,12 @@ class Symbols:
         """What the file cannot do without from the library at that position among its dependencies."""
         return self._imports[position].split(b"\0") if position in self._imports else []
 
-    def export(self, name: bytes) -> Export | None:
-        if self._has_trie:
-            return find_export(_unpacked_trie(self._exports), name)
-        return Export() if name in _unpacked_names(self._exports) else None
-
-
-@lru_cache(maxsize=2)
-def _unpacked_trie(packed: bytes) -> bytes:
-    return zstd.decompress(packed)
-
-
-@lru_cache(maxsize=2)
-def _unpacked_names(packed: bytes) -> frozenset[bytes]:
-    return frozenset(zstd.decompress(packed).split(b"\0"))
+    def exports(self, names: Iterable[bytes]) -> dict[bytes, Export]:
+        """Those of `names` that the file exports. Ask for many at once, as each call unpacks the table."""
+        table = zstd.decompress(self._exports)
+        if not self._has_trie:
+            return dict.fromkeys(set(table.split(b"\0")).intersection(names), Export())
+        return {name: export for name in names if (export := _find_export(table, name))}
 
 
 def read_symbols(content: Cursor, tables: Tables, libraries: int) -> Symbols | None:
@@ -85,10 +89,13 @@ def read_symbols(content: Cursor, tables: Tables, libraries: int) -> Symbols | N
     """
     trie = tables.trie or Span(0, 0)
     defined = Span(0, 0) if tables.trie else tables.defined
-    if not _are_ahead(content, [trie, defined, tables.undefined, tables.strings]):
+    binds = tables.binds or []
+    if not _are_ahead(content, [*binds, trie, defined, tables.undefined, tables.strings]):
         return None
-    if defined.size + tables.undefined.size > MAX_SYMBOLS * ENTRY.size or trie.size > MAX_NAME_BYTES:
-        raise SymbolError("it has more symbols than macgpu reads")
+    largest = max(trie.size, sum(span.size for span in binds))
+    if defined.size + tables.undefined.size > MAX_SYMBOLS * ENTRY.size or largest > MAX_NAME_BYTES:
+        raise SymbolError(_TOO_MANY)
+    bound = _bound_names(content, binds)
     packed = _compress(content, trie)
     exported = [offset for offset, _ in _entries(content, defined)]
     needed = [(offset, flags) for offset, flags in _entries(content, tables.undefined) if not flags & _WEAK]
@@ -97,7 +104,8 @@ def read_symbols(content: Cursor, tables: Tables, libraries: int) -> Symbols | N
     imports = defaultdict(list)
     for offset, flags in needed:
         ordinal = flags >> 8  # It counts from 1. The others mean this file, the program, or any.
-        imports[ordinal - 1 if 0 < ordinal <= min(libraries, 0xFD) else FLAT].append(names[offset])
+        if tables.binds is None or names[offset] in bound:
+            imports[ordinal - 1 if 0 < ordinal <= min(libraries, 0xFD) else FLAT].append(names[offset])
     if not tables.trie:
         packed = zstd.compress(b"\0".join(names[offset] for offset in exported), level=1)
     return Symbols({key: b"\0".join(group) for key, group in imports.items()}, packed, bool(tables.trie))
@@ -122,11 +130,26 @@ def _compress(content: Cursor, span: Span) -> bytes:
     return b"".join([*parts, compressor.flush()])
 
 
-def _entries(content: Cursor, span: Span) -> list[tuple[int, int]]:
+def _read(content: Cursor, span: Span) -> bytes:
     if not span.size:
-        return []
+        return b""
     content.skip_to(span.offset)
-    return list(ENTRY.iter_unpack(content.read(span.size)))
+    return content.read(span.size)
+
+
+def _bound_names(content: Cursor, spans: Iterable[Span]) -> set[bytes]:
+    names = set()
+    for span in spans:
+        for match in _BIND_OPCODES.finditer(_read(content, span)):
+            if match[1]:
+                names.add(match[1])
+                if len(names) > MAX_SYMBOLS:
+                    raise SymbolError(_TOO_MANY)
+    return names
+
+
+def _entries(content: Cursor, span: Span) -> Iterator[tuple[int, int]]:
+    return ENTRY.iter_unpack(_read(content, span))
 
 
 def _names(content: Cursor, strings: Span, offsets: list[int]) -> dict[int, bytes]:
@@ -143,11 +166,11 @@ def _names(content: Cursor, strings: Span, offsets: list[int]) -> dict[int, byte
             window += content.read(min(max(CHUNK, len(window)), left))
         names[offset] = window[offset - start : end]
         if (total := total + len(names[offset])) > MAX_NAME_BYTES:
-            raise SymbolError("it has more symbols than macgpu reads")
+            raise SymbolError(_TOO_MANY)
     return names
 
 
-def find_export(trie: bytes, name: bytes) -> Export | None:
+def _find_export(trie: bytes, name: bytes) -> Export | None:
     """Walk the trie as dyld does. Like dyld, find nothing where it is corrupt.
 
     A node has the size of its export's description, that description, and a count of edges. An edge has

@@ -1,4 +1,4 @@
-"""Which binary's fault to name first: the one that stops `import`."""
+"""Which binaries load which: whose fault stops `import`, and what else a fault stops."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -29,3 +29,15 @@ def import_ranks(contents: Contents, links: Iterable[Link]) -> Callable[[str], i
                 depths[place] = extension.count("/")
                 pending += loads[place]
     return lambda path: depths.get(contents.place(path), NOT_IMPORTED + is_test(path))
+
+
+def with_their_users(contents: Contents, links: Iterable[Link], paths: Iterable[str]) -> set[str]:
+    """These binaries, and those that cannot load without one of them."""
+    users: dict[str, list[str]] = defaultdict(list)
+    for link in links:
+        if link.target.source == "file" and not link.library.weak:
+            users[link.target.places[0]].append(link.user.path)
+    reached = list(paths)
+    for path in reached:
+        reached += users.pop(contents.place(path), ())
+    return set(reached)
