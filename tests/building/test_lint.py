@@ -14,7 +14,7 @@ CASES = [
     ("flow-list", "recipes/one/meta.yaml", 'commands:\n    - "true"', "commands: [ls]"),
     ("unreadable-stack", "variants/cuda-8.0.yaml", '  - "5.1"', '\t- "5.1"'),
     ("unreadable-stack", "variants/cuda-8.0.yaml", '"8.0"', '"8"'),
-    ("no-recipe-for-version", "variants/cuda-8.0.yaml", '"1.1.0"', '"1.1"'),
+    ("no-recipe-for-version", "conda_build_config.yaml", '"1.12.0"', '"1.12"'),
     ("unknown-stack-key", "variants/cuda-8.0.yaml", "xcode_min", "xcode_minimum"),
     ("wrong-target", "conda_build_config.yaml", "osx-64", "linux-64"),
     ("unreadable-recipe", "recipes/one/meta.yaml", "{{ build_number }}", "{{ build_number }"),
@@ -45,7 +45,8 @@ def test_each_rule(project, code, path, old, new):
     assert own_findings(project) == []
     edit(project.root / path, old, new)
     findings = own_findings(project)
-    assert {finding.code for finding in findings} == {code}
+    also = {"unused-recipe"} if code == "no-recipe-for-version" else set()
+    assert {finding.code for finding in findings} == {code, *also}
     assert all(finding.fix for finding in findings)
 
 

@@ -43,7 +43,7 @@ def test_a_newer_mac_gives_recipes_the_install_name_tool_of_conda_build(tmp_path
     (tools / "conda-build").write_text('#!/bin/sh\necho "$MACGPU_INSTALL_NAME_TOOL"\n')
     project = small_project(tmp_path / "project")
     add_recipe(project, "one")
-    monkeypatch.setattr("macgpu.building.local.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("macgpu.building.conda_build.sys", SimpleNamespace(platform="darwin"))
     monkeypatch.chdir(project.root)
     env = {"PATH": str(tools), "MACGPU_WORK": str(tmp_path / "work")}
     CliRunner(env=env).invoke(cli, ["build", "--cuda", "10.0"], catch_exceptions=False)

@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+import yaml
 
 from macgpu.formats.conda_package import read_info
 from support.channels import run, snapshot
@@ -60,7 +61,8 @@ def test_other_wheels_are_named_for_what_they_are(tmp_path, refusal):
         make_wheel(tmp_path, "torch", "1", linux, tag="cp36-none-linux_x86_64")
     )
     other = make_wheel(tmp_path, "torchvision", "0.2.2", {"torchvision/__init__.py": ""}, tag="py3-none-any")
-    assert "only PyTorch and TensorFlow" in refusal(other)
+    assert "The channel has no PyTorch" in refusal(other)
+    assert "only PyTorch" in refusal(make_wheel(tmp_path, "jax", "0.1", {"jax.py": ""}, tag="py3-none-any"))
 
 
 def test_a_header_with_no_room_is_refused(tmp_path, refusal):
@@ -95,6 +97,7 @@ def test_the_manuals_dry_run_shows_the_plan_and_changes_nothing(gpu_wheel, chann
     assert [line.split("_")[0] for line in lines if line.endswith("to build")] == [
         "cudatoolkit-mac-10.0-cuda100",
         "cudnn-mac-7.4.2-cuda100",
+        "pytorch-1.4.0-macgpu",
         "pytorch-cuda-mac-1.4.0-cuda100",
     ]
     assert not channel.exists()
@@ -133,7 +136,7 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
     path = community_wheel(tmp_path, [35, 52])
     before = path.read_bytes()
     stem, first = states(path)
-    assert first == ["built"] * 3 and path.read_bytes() == before
+    assert first == ["built"] * 4 and path.read_bytes() == before
     info = read_info(channel / "osx-64" / f"{stem}.conda")
     assert info.extra["macgpu-cuda-architectures"] == "3.5 5.2"
     assert not any(b"My Downloads" in content for content in info.files.values())
@@ -142,7 +145,8 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
     assert states(path.rename(path.with_name("renamed.zip"))) == (stem, ["published"])
     assert snapshot(channel) == published
     steps = json.loads(run("build", "--dry-run", "--json", "--cuda", "10.0", channel=channel).stdout)["steps"]
-    assert [step["recipe"] for step in steps if step["state"] == "published"] == ["cudatoolkit", "cudnn"]
+    published = [step["recipe"] for step in steps if step["state"] == "published"]
+    assert published == ["cudatoolkit", "cudnn", "pytorch-alias"]
 
     rebuilt = community_wheel(tmp_path, [30, 35, 52])
     later, second = states(rebuilt)
@@ -152,7 +156,9 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
     prefix = tmp_path / "env"
     channels = [channel, stub_channel(tmp_path / "stubs", stubs)]
     client = Client(tmp_path / "client")
-    client.create(prefix, channels, "pytorch-cuda-mac=1.0.1")
+    environment = yaml.safe_load((channel / "environments/pytorch-1.0.1-cuda-10.0-py3.7.yml").read_text())
+    assert "pytorch-cuda-mac=1.0.1" in environment["dependencies"]
+    client.create(prefix, channels, "pytorch", *environment["dependencies"])
     assert later.endswith(installed(prefix)["pytorch-cuda-mac"]["build"])
     assert (prefix / "bin/convert").read_text().startswith(f"#!{prefix}/bin/python\n")
     report = json.loads(run("audit", prefix, "--json", channel=channel).stdout)
@@ -189,8 +195,9 @@ def test_a_tensorflow_that_opens_cuda_at_run_time_gets_a_stack_of_its_own(tmp_pa
     )
     assert "Taking any cuDNN 7" in output.stdout
 
-    toolkit, cudnn, package = sorted((channel / "osx-64").glob("*.conda"))
+    toolkit, cudnn, alias, package = sorted((channel / "osx-64").glob("*.conda"))
     assert (toolkit.stem, cudnn.stem) == ("cudatoolkit-mac-10.2-cuda102_1", "cudnn-mac-7-cuda102_external_1")
+    assert alias.stem == "tensorflow-2.3.0-macgpu_0"
     assert not any(path.startswith("bin/") for path in read_info(package).paths)
     framework, kernels = json.loads(run("audit", package, "--json", channel=channel).stdout)["binaries"]
     assert "/Developer/NVIDIA/CUDA-10.2/lib" in framework["rpaths"] and kernels["rpaths"] == []

@@ -102,7 +102,7 @@ def test_cuda(design, options, expected):
         ([cudart("10.0"), "@rpath/libcudnn.7.dylib"], "", "7.4.2.* cuda100_*", "links cuDNN.*the stack's"),
         ([cudart("10.1")], "", "7.5.* cuda101_*", "opens cuDNN at run time.*the stack's, 7.5"),
         ([cudart("10.1")], "cudnn_version_number = '7'", "7.5.* cuda101_*", "the stack's, 7.5"),
-        ([cudart("10.1")], "cudnn_version_number = '7.6.5'", "7.6.* cuda101_*", None),
+        ([cudart("10.1")], "cudnn_version_number = '7.6.5'", "7.6.5.* cuda101_*", None),
         ([cudart("10.2")], "", "7.* cuda102_*", "any cuDNN 7"),
     ],
 )
@@ -199,7 +199,7 @@ def test_later_releases_that_break_it_are_kept_out(design):
         "numpy >=1.16.0,<1.20",
         "protobuf >=3.20",
     ]
-    assert {"h5py <3", "markdown <3.4", "tensorflow <0a0"} <= set(package.constrains)
+    assert {"h5py <3", "markdown <3.4", "tensorflow-base <0a0"} <= set(package.constrains)
     assert design("tensorflow", "2.9.0rc1", requires=["protobuf"]).third_party == ["numpy", "protobuf"]
 
 

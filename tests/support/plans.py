@@ -11,6 +11,8 @@ from macgpu.building.plan import Plan
 from macgpu.building.request import Request
 from macgpu.channel import open_channel, publish
 from macgpu.cli import cli
+from macgpu_doctor.core.frameworks import BY_PACKAGE
+from support.machos import gpu_library
 from support.packages import make_package
 
 
@@ -43,6 +45,7 @@ def pretend_published(project, *stems, fingerprint=None, **options):
         make_package(
             project.root / "made",
             *step.stem.rsplit("-", 2),
+            files={"lib/libgpu.dylib": gpu_library()} if step.recipe.package in BY_PACKAGE else {},
             extra={"macgpu_fingerprint": fingerprint or str(step.fingerprint)},
             info={} if fingerprint else {f"recipe/{INPUTS_FILE}": step.inputs.encode()},
             depends=[spec for spec in step.inputs.depends if "-mac" not in spec],

@@ -179,6 +179,8 @@ def render(folder: Path, stack: Stack, environ: Mapping[str, str], build_platfor
         ) from None
     if recipe.is_set("build", "skip"):
         return None
+    if recipe.is_alias and not _NAME_PART.fullmatch(recipe.version):
+        return None  # The fault is the stack's value, and `unmade_releases` names its line.
     _check_shape(recipe, path)
     return recipe
 
