@@ -131,7 +131,8 @@ def test_a_recipe_keeps_its_files_as_they_are_and_the_users_pins_stay_out(projec
 
 def test_an_interrupt_during_the_publish_costs_no_second_build(project, env, tmp_path):
     began, go = tmp_path / "began", tmp_path / "go"
-    add_recipe(project, "one", f"echo >> {began}; until [ -e {go} ]; do sleep 0.1; done")
+    folder = add_recipe(project, "one", f"echo >> {began}; until [ -e {go} ]; do sleep 0.1; done")
+    (folder / "shared").symlink_to(project.helpers)
     with start(project, env, "one", stderr=subprocess.PIPE) as child:
         wait_for(began, child)
         with open_channel(project.root / "channel").transaction():
@@ -139,6 +140,7 @@ def test_an_interrupt_during_the_publish_costs_no_second_build(project, env, tmp
             assert any("Waiting" in line for line in child.stderr)
             child.terminate()
             assert child.wait() == 130
+    edit(project.helpers / "relink.py", "import os", "import os  # An upgrade of macgpu.")
     assert build(project, env, "one")[0]["one"]["state"] == "built"
     assert began.read_text() == "\n"
     assert not list(Path(env["MACGPU_WORK"]).rglob("*.conda"))

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from support.hosting import wait_for
-from support.projects import add_recipe
+from support.projects import add_recipe, edit
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +50,7 @@ def test_a_cut_connection_then_a_second_build_then_the_same_command(rig):
     _, shown = rig.build("other", status=1)
     assert "is busy with another build: pytorch-cuda-mac" in shown and "--cancel" in shown
 
+    edit(rig.project.helpers / "relink.py", "import os", "import os  # An upgrade of macgpu.")
     with rig.start("pytorch") as second:
         read_until(second, "Building pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1 on builder@mac")
         assert not has_ended(compile_)
@@ -62,7 +63,8 @@ def test_a_cut_connection_then_a_second_build_then_the_same_command(rig):
 
 def test_after_ctrl_c_the_whole_job_goes_on_and_is_collected_later(rig, tmp_path):
     go = tmp_path / "go"
-    add_recipe(rig.project, "first", f"until [ -e {go} ]; do sleep 0.1; done", needs_mac=True)
+    first = add_recipe(rig.project, "first", f"until [ -e {go} ]; do sleep 0.1; done", needs_mac=True)
+    (first / "shared").symlink_to(rig.project.helpers)
     add_recipe(rig.project, "second", run=["first"], needs_mac=True)
     with rig.start("second") as child:
         read_until(child, "Started on")
@@ -72,6 +74,7 @@ def test_after_ctrl_c_the_whole_job_goes_on_and_is_collected_later(rig, tmp_path
     go.touch()
     wait_for((rig.mac_work / "runner/steps/second-1.0-cuda100_0/result.json").exists)
 
+    edit(rig.project.helpers / "relink.py", "import os", "import os  # An upgrade of macgpu.")
     steps, shown = rig.build("second")
     assert [step["state"] for step in steps.values()] == ["built", "built"]
     assert "Started on" not in shown

@@ -1,0 +1,69 @@
+# Google's last official GPU wheel for macOS, relinked. Nothing is compiled, so any machine can make it.
+{% set build_number = 0 %}
+{% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
+{% set python_tag = python | replace(".", "") %}
+
+package:
+  name: tensorflow-gpu-mac
+  version: "{{ tensorflow_version }}"
+
+# There is no `source` section: build.sh asks pip for the wheel, so that your own index is used.
+
+build:
+  number: {{ build_number }}
+  string: {{ cuda_tag }}_py{{ python_tag }}_{{ build_number }}
+  skip: true  # [tensorflow_version != "1.1.0"]
+  script_env:
+    - WHEEL_SHA256=0d95436c98ef29aedf71ef731fe01809f2dfed3080a3bcb7ecc704fed1c78b6c
+    - MACGPU_INSTALL_NAME_TOOL
+    - MACGPU_PIP_ENVIRONMENT
+  # build.sh sets the rpaths. conda-build would add one to every file, and some have no room for it.
+  binary_relocation: false
+  detect_binary_files_with_prefix: false
+  # conda-build cannot see the Mac's toolkit, so it could only warn. `macgpu audit` checks the links.
+  overlinking_ignore_patterns:
+    - "*.so"
+
+requirements:
+  # On a Mac, conda-build comes with install_name_tool. Elsewhere, name your own to save a solve.
+{% if build_platform != target_platform and not environ.get("MACGPU_INSTALL_NAME_TOOL") %}
+  build:
+    - cctools_osx-64
+{% endif %}
+  run:
+    - python {{ python }}.*
+    - python_abi {{ python }}.* *_cp{{ python_tag }}m
+    - cudatoolkit-mac {{ cuda_version }}.*
+    - cudnn-mac {{ cudnn_version }}.* {{ cuda_tag }}_*
+    # With numpy 1.17, each import prints a screen of FutureWarnings.
+    - numpy >=1.11.0,<1.17
+    - protobuf >=3.2.0,<3.20
+    - six >=1.10.0
+    - werkzeug >=0.11.10
+    - wheel >=0.26
+  # These packages install the same files. TensorBoard is still a part of TensorFlow 1.1.
+  run_constrained:
+    - tensorboard <0a0
+    - tensorflow <0a0
+    - tensorflow-base <0a0
+    - tensorflow-gpu <0a0
+
+test:
+  files:
+    - framework_checks.py
+  commands:
+    - python framework_checks.py tensorflow --version {{ tensorflow_version }} --cuda {{ cuda_version }} --cudnn {{ cudnn_version }}
+    - tensorboard --help
+
+about:
+  home: https://www.tensorflow.org
+  license: Apache-2.0
+  license_family: Apache
+  license_file: LICENSE.txt
+  summary: TensorFlow with CUDA and cuDNN, for Macs with an NVIDIA GPU on macOS High Sierra
+  dev_url: https://github.com/tensorflow/tensorflow
+
+extra:
+  macgpu-cuda-architectures: "{{ cuda_architectures }}"
+  recipe-maintainers:
+    - macgpu

@@ -1,0 +1,14 @@
+#!/bin/bash
+set -euo pipefail
+
+# conda-build's own Python runs the helpers: solving for another would take longer than the build.
+helper() { "$SYS_PYTHON" -B "$RECIPE_DIR/$1" "${@:2}"; }
+
+helper wheel_fetch.py "torchvision==$WHEEL_VERSION" --sha256 "$WHEEL_SHA256" --python "$PY_VER" --dest .
+helper wheel_install.py ./*.whl --prefix "$PREFIX" --python "$PY_VER"
+site="$PREFIX/lib/python$PY_VER/site-packages"
+cp "$site/torchvision-$WHEEL_VERSION.dist-info/LICENSE.txt" .
+
+# Affine transforms pass their fill colour to Pillow 5 alone, and drop it in silence on Pillow 6.
+sed "s/PILLOW_VERSION\[0\] == '5'/PILLOW_VERSION[0] >= '5'/" "$site/torchvision/transforms/functional.py" >edited.py
+mv edited.py "$site/torchvision/transforms/functional.py"
