@@ -5,6 +5,9 @@ import zipfile
 
 import pytest
 
+from support.hosting import doc_block
+from support.machos import gpu_library
+from support.packages import make_package
 from support.plans import dry_run, pretend_published, run, states
 from support.projects import edit
 
@@ -84,3 +87,23 @@ def test_changed_run_pins_give_a_patch_command_that_settles_them(project):
 
     edit(meta, "numpy 1.16.*", "numpy 1.17.*")  # A host requirement.
     assert "macgpu patch" not in dry_run(status=1)[PYTORCH]["fix"]
+
+
+def test_the_upgrade_guide_gives_first_builds_their_aliases_with_no_compile(project):
+    first_builds = [
+        make_package(
+            project.root / "made",
+            f"{name}-{kind}-mac",
+            version,
+            "cuda100_py36_0",
+            files={"lib/libgpu.dylib": gpu_library()},
+            constrains=[f"{name} <0a0"],
+        )
+        for name, kind, version in (("pytorch", "cuda", "1.0.1"), ("tensorflow", "gpu", "1.12.0"))
+    ]
+    run("publish", *first_builds)
+    *patches, (_, _, *build) = map(shlex.split, doc_block("upgrading.md", "macgpu patch").splitlines())
+    assert set(states(*build, status=1).values()) == {"planned", "waiting"}
+    for _, *words in patches:
+        run(*words)
+    assert states(*build) == {"pytorch-1.0.1-macgpu_0": "planned", "tensorflow-1.12.0-macgpu_0": "planned"}

@@ -10,15 +10,16 @@ import typing
 import click
 import pytest
 
+from macgpu.building.choose import choose
+from macgpu.building.request import Request
 from macgpu.building.stacks import load_stacks
-from macgpu.building.step_graph import project_steps
 from macgpu.building.steps import State
 from macgpu.cli import COMMANDS, cli
 from macgpu.project import Project
 from macgpu_doctor.tables import drivers
 from support.cli import MACGPU, REPOSITORY
 from support.hosting import doc_block, shell
-from support.projects import offline, small_project
+from support.projects import REAL_RECIPES, offline, small_project
 from support.tools import tool
 
 PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/**/*.md"))]
@@ -72,14 +73,15 @@ def test_help_has_examples(name):
 
 
 def test_every_variable_is_in_the_reference():
-    files = [*REPOSITORY.glob("src/**/*.py"), *REPOSITORY.glob("scripts/helpers/*.py")]
+    patterns = ("src/**/*.py", "scripts/helpers/*.py", "recipes/*/*.py")
+    files = [path for pattern in patterns for path in REPOSITORY.glob(pattern)]
     used = {name for path in files for name in re.findall(r"\bMACGPU_[A-Z_]+", path.read_text())}
     between_our_own_parts = {"MACGPU_BUILD_COMMAND", "MACGPU_INSTALL_NAME_TOOL", "MACGPU_PIP_ENVIRONMENT"}
     assert used - between_our_own_parts == set(re.findall(r"`(MACGPU_[A-Z_]+)`", page("commands.md")))
 
 
-def test_the_readme_has_a_row_for_every_package():
-    steps = project_steps(PROJECT, load_stacks(PROJECT), {}, "linux-64")
+def test_the_readme_has_a_row_for_every_package(tmp_path):
+    steps = choose(Request(PROJECT, tmp_path), (), "linux-64", print).steps
     table = rows(README, "| Package | Version |")
     for step in steps:
         (row,) = (r for r in table if r[0] == step.recipe.package and step.recipe.version in r[1].split(", "))
@@ -88,18 +90,12 @@ def test_the_readme_has_a_row_for_every_package():
     assert {row[0] for row in table} == {step.recipe.package for step in steps}
 
 
-def test_the_table_of_stacks():
-    keys = ("cuda_version", "cudnn_version", "xcode", "pytorch_version", "tensorflow_version")
-    expected = []
-    for stack in load_stacks(PROJECT):
-        xcode = " to ".join(dict.fromkeys([stack.values["xcode_min"], stack.values["xcode_max"]]))
-        values = {**stack.values, "xcode": xcode}
-        expected.append([str(stack.files[-1].relative_to(REPOSITORY)), *(values[key] for key in keys)])
-    assert rows(page("adding-recipes.md"), "| File | CUDA |") == expected
-
-
 def test_the_table_of_states():
-    listed = [state for row in rows(page("build.md"), "| State in the JSON") for state in row[0].split(", ")]
+    listed = [
+        state
+        for row in rows(page("internals/builder.md"), "| State in the JSON")
+        for state in row[0].split(", ")
+    ]
     assert sorted(listed) == sorted(typing.get_args(State))
 
 
@@ -116,9 +112,11 @@ def test_the_versions_for_a_new_mac_are_the_doctors_and_the_stacks():
 
 
 def test_adding_a_stack_as_the_manual_says(tmp_path):
-    small_project(tmp_path, "cudatoolkit", "cudnn", "pytorch", "tensorflow")
+    small_project(tmp_path, *REAL_RECIPES)
     shown = shell(doc_block("adding-recipes.md", "sed"), tmp_path).stdout
-    assert "cudnn-mac-7.6-cuda102_external_1" in shown and "tensorflow-gpu-mac-1.12.0-cuda102" in shown
+    assert (
+        "pytorch-cuda-mac-1.7.1-cuda101_py38" in shown and "torchvision-cuda-mac-0.8.2-cuda101_py38" in shown
+    )
 
 
 @pytest.mark.slow
@@ -147,4 +145,4 @@ def test_shell_completion():
         return subprocess.run(MACGPU, env=env, cwd=REPOSITORY, capture_output=True, text=True).stdout.split()
 
     assert complete("macgpu pu") == ["plain,publish"]
-    assert complete("macgpu build tensor") == ["plain,tensorflow", "plain,tensorflow-1.1"]
+    assert complete("macgpu build tensor") == [f"plain,tensorflow{end}" for end in ("", "-1.1", "-alias")]

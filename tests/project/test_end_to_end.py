@@ -60,13 +60,14 @@ def test_it_builds_what_it_can_and_says_what_waits(checkout, shown):
     entries = open_channel(checkout / "channel").entries()
     assert sorted((entry.name, entry.stack or "") for entry in entries) == [
         *(("cudatoolkit-mac", cuda) for cuda in ("10.0", "10.1", "8.0")),
-        *(("cudnn-mac", cuda) for cuda in ("10.0", "10.1", "8.0")),
+        *(("cudnn-mac", cuda) for cuda in ("10.0", "10.1", "10.1", "8.0")),
         ("macgpu-doctor", ""),
+        ("tensorflow", ""),
         ("tensorflow-gpu-mac", "8.0"),
     ]
     assert {entry.audit for entry in entries} == {"passed"}
-    assert "scripts/build-channel pytorch --cuda 10.0 --on USER@MAC" in shown
-    assert "scripts/build-channel cudnn --cuda 10.0 --cudnn PATH" in shown
+    assert "scripts/build-channel pytorch --stack default --on USER@MAC" in shown
+    assert "scripts/build-channel cudnn --stack default --cudnn PATH" in shown
     assert "macgpu-doctor.pyz" in (checkout / "channel/index.html").read_text()
     assert sorted(os.listdir(checkout / "channel/environments")) == sorted(
         os.listdir(checkout / "environments")
@@ -127,7 +128,10 @@ def test_conda_refuses_it_for_mojave(channels, tmp_path):
 
 
 def test_the_wheel_carries_the_same_recipes(checkout, shown, tmp_path):
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=checkout)
+    hatchling = [sys.executable, "-m", "hatchling", "build", "-d", tmp_path, "-t"]
+    run(*hatchling, "sdist", cwd=checkout)
+    run("tar", "-xf", *tmp_path.glob("*.tar.gz"), cwd=tmp_path)
+    run(*hatchling, "wheel", cwd=next(tmp_path.glob("*/pyproject.toml")).parent)
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
@@ -137,7 +141,7 @@ def test_the_wheel_carries_the_same_recipes(checkout, shown, tmp_path):
 
     # Each fingerprint agrees with the checkout's, or this would stop and ask for a bump.
     build = [sys.executable, "-m", "macgpu", "build"]
-    assert run(*build, "--channel", checkout / "channel", **elsewhere).count("up to date") == 8
+    assert run(*build, "--channel", checkout / "channel", **elsewhere).count("up to date") == 10
     run(*build, "doctor", "tensorflow-1.1", "--dry-run", **elsewhere)
     run(*build, "doctor", "cudatoolkit", "--cuda", "8.0", **elsewhere)
     assert [entry.name for entry in open_channel(tmp_path / "channel").entries()] == [
@@ -150,10 +154,9 @@ def test_the_wheel_carries_the_same_recipes(checkout, shown, tmp_path):
 
 def test_the_readme_from_serving_to_mirroring(checkout, shown, tmp_path):
     channel = shutil.copytree(checkout / "channel", tmp_path / "copy" / "channel")
-    lines = re.findall(r"(?m)^(?:macgpu|CONDA_SUBDIR=)[^#\n]*", (checkout / "README.md").read_text())
+    lines = re.findall(r"(?m)^(?:macgpu|conda|export) [^#\n]*", (checkout / "README.md").read_text())
     client = Client(tmp_path / "home")
-    client.offer_publicly("conda-forge", stub_channel(tmp_path / "stubs", THIRD_PARTY))
-    (client.home / ".condarc").write_text("channels:\n  - conda-forge\n")
+    del client.env["CONDA_SUBDIR"], client.env["CONDA_OVERRIDE_OSX"]
 
     def line(word):
         (found,) = (line for line in lines if word in line)
@@ -165,8 +168,10 @@ def test_the_readme_from_serving_to_mirroring(checkout, shown, tmp_path):
         shell(connect, tmp_path, typed=token, HOME=client.home)
         info = json.loads(client.run("config", "--show", "custom_channels", "--json").stdout)
         assert info["custom_channels"]["macgpu"]["location"] == f"127.0.0.1:{server.port}"
-        client.shell(line("conda create -n tf"))
-        assert installed(client.home / "envs/tf")["tensorflow-gpu-mac"]["url"].startswith(server.url)
+        (client.home / "channel").symlink_to(channel)
+        client.shell("\n".join(map(line, ("export", "conda create -n cuda", "conda create -n tf"))))
+        assert installed(client.home / "envs/cuda")["cudnn-mac"]["url"].startswith(server.url)
+        assert list(installed(client.home / "envs/tf")) == ["tensorflow-gpu-mac"]
     shell(line("yank") + "\n" + line("mirror"), channel.parent)
     mirrored = open_channel(channel.parent.parent / "channel-backup").entries()
     assert [entry.name for entry in mirrored if entry.yanked] == ["tensorflow-gpu-mac"]

@@ -65,12 +65,13 @@ def choose(
 
 
 def channel_has(package: str, step: Step, project: Project, published: Sequence[Entry]) -> bool:
-    """Whether the channel meets an add-on's requirement. Our own recipes need the builds of their stack."""
-    is_add_on = step.recipe.is_noarch or step.recipe.folder.parent != project.recipes
-    return is_add_on and any(
+    """Whether the channel meets a requirement of an add-on or an alias. Others need their stack's build."""
+    recipe = step.recipe
+    takes_any_build = recipe.is_alias or recipe.is_noarch or recipe.folder.parent != project.recipes
+    return takes_any_build and any(
         all(satisfies(entry, spec) for spec in step.specs_for(package))
         for entry in published
-        if entry.name == package and not entry.yanked
+        if entry.name == package and not entry.yanked and f"{recipe.package} <0a0" not in entry.constrains
     )
 
 
