@@ -13,11 +13,11 @@ import pytest
 from macgpu.channel import open_channel
 from support.channels import findings, offered, run, snapshot
 from support.cli import MACGPU
+from support.faults import may_mount
 
 pytestmark = pytest.mark.slow
 
 FAULTS = [sys.executable, Path(__file__).with_name("faults.py")]
-NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount"]
 
 
 def runs(fault, template, *arguments, launcher=()):
@@ -89,19 +89,12 @@ def test_every_kind_of_next_run_finishes_the_change_even_if_it_is_killed_too(cha
         assert snapshot(again) == snapshot(finished)
 
 
-def can_mount():
-    probe = [*NAMESPACE, "mount", "-t", "tmpfs", "tmpfs", "/tmp"]
-    return shutil.which("unshare") and subprocess.run(probe, capture_output=True).returncode == 0
-
-
 @pytest.mark.parametrize("command", ["publish", "yank"])
 def test_a_disk_that_fills_at_every_page(channel, make, command):
-    if not can_mount():
-        pytest.skip("needs Linux's user namespaces, for a small disk")
     noise = {"share/noise": random.Random(1).randbytes(30_000)}
     publishing = [make("a", files=noise), make("b", subdir="noarch")]
     arguments = publishing if command == "publish" else ["base-1.0-0.conda", "--reason", "broken"]
-    failed, finished = runs("fill", channel, command, *arguments, launcher=NAMESPACE)
+    failed, finished = runs("fill", channel, command, *arguments, launcher=may_mount())
     assert len(failed) > 3
     for left in failed:
         log = Path(f"{left}.log").read_text()

@@ -66,8 +66,8 @@ def test_it_builds_what_it_can_and_says_what_waits(checkout, shown):
         ("tensorflow-gpu-mac", "8.0"),
     ]
     assert {entry.audit for entry in entries} == {"passed"}
-    assert "scripts/build-channel pytorch --stack default --on USER@MAC" in shown
-    assert "scripts/build-channel cudnn --stack default --cudnn PATH" in shown
+    assert "scripts/build-channel pytorch --cuda 10.0 --on USER@MAC" in shown
+    assert "scripts/build-channel cudnn --cuda 10.0 --cudnn PATH" in shown
     assert "macgpu-doctor.pyz" in (checkout / "channel/index.html").read_text()
     assert sorted(os.listdir(checkout / "channel/environments")) == sorted(
         os.listdir(checkout / "environments")

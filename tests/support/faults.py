@@ -1,21 +1,17 @@
 """kill -9 and a full disk, for commands outside tests/channel."""
 
-import shutil
 import subprocess
 import sys
 
-import pytest
-
 from support.cli import REPOSITORY
+from support.host import require_user_namespaces
 
 _NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount"]
 
 
 def may_mount():
     """What to put before a command so that it may mount a small disk. Skips the test where none may."""
-    probe = [*_NAMESPACE, "mount", "-t", "tmpfs", "tmpfs", "/tmp"]
-    if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
-        pytest.skip("needs Linux's user namespaces, for a small disk")
+    require_user_namespaces()
     return _NAMESPACE
 
 

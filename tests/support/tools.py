@@ -2,6 +2,7 @@
 
 from macgpu.tools import toolchain
 from macgpu.tools.environments import ensure_environment
+from support.host import require_user_namespaces
 
 ENVIRONMENTS = {
     "actionlint": ["actionlint"],
@@ -22,6 +23,8 @@ ENVIRONMENTS = {
 
 
 def prefix(environment):
+    if environment == "bubblewrap":
+        require_user_namespaces()
     return ensure_environment(environment, ENVIRONMENTS[environment])
 
 
