@@ -29,6 +29,9 @@ jobs:
       - name: Lint the recipes
         run: scripts/run macgpu lint
 
+      - name: Check and keep the sources
+        run: scripts/run macgpu sources --to "$HOME/macgpu-sources"
+
       - name: Build, audit and publish
         env:
           MAC_HOST_KEY: ${{ vars.MAC_HOST_KEY }}
@@ -40,7 +43,7 @@ jobs:
           trap 'ssh-agent -k' EXIT
           ssh-add - <<<"$MAC_SSH_KEY"
           unset MAC_SSH_KEY
-          scripts/build-channel --on "$MAC" --channel "$CHANNEL"
+          scripts/build-channel --on "$MAC" --sources "$HOME/macgpu-sources" --channel "$CHANNEL"
 
       - name: Verify the channel
         run: scripts/run macgpu verify --solve --channel "$CHANNEL"

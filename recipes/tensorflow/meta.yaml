@@ -13,8 +13,9 @@ package:
 {% set bazel_site = "https://releases.bazel.build/0.18.0/release" %}
 # This names a folder that `macgpu sources --to` has filled.
 {% if environ.get("MACGPU_SOURCES") %}
-{% set tensorflow_site = "file://" ~ environ["MACGPU_SOURCES"] ~ "/files/" ~ tensorflow_sha256 %}
-{% set bazel_site = "file://" ~ environ["MACGPU_SOURCES"] ~ "/files/" ~ bazel_sha256 %}
+{% set kept = "file://" ~ environ["MACGPU_SOURCES"] | urlencode ~ "/files/" %}
+{% set tensorflow_site = kept ~ tensorflow_sha256 %}
+{% set bazel_site = kept ~ bazel_sha256 %}
 {% endif %}
 
 source:
@@ -115,4 +116,17 @@ extra:
     - macgpu
   macgpu-needs-mac: true
   macgpu-bazel-workspace: tensorflow
+  # The workspace declares these for other systems, for features that are off, and for examples and tests.
+  # `macgpu sources` passes over them.
+  macgpu-bazel-unused:
+    - android_workspace
+    - arm_compiler
+    - inception_v1
+    - local_config_download_clang
+    - mkl_*
+    - mobile_*
+    - ngraph*
+    - speech_commands
+    - stylize
+    - tflite_*
   macgpu-cuda-architectures: "{{ cuda_architectures }}"

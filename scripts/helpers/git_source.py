@@ -14,11 +14,14 @@ Run as a program, it keeps a recipe's commits in a folder, and prints JSON for `
 
 import argparse
 import configparser
+import contextlib
+import fcntl
 import glob
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence
@@ -31,6 +34,7 @@ from recipe_error import RecipeError, run
 FILE_NAME = "git_source.ini"
 _REF = "refs/heads/pinned"
 _SETTINGS = ["core.autocrlf=false", "fetch.unpackLimit=1", "http.lowSpeedLimit=1", "http.lowSpeedTime=60"]
+_ANSWER_SECONDS = 20
 _MOVED = (
     "Check the network. If the repository has moved, tell git where it is now: "
     "git config --global url.NEW_ADDRESS.insteadOf {}"
@@ -78,17 +82,22 @@ def read_git_source(recipe: str) -> GitSource:
         raise RecipeError(f"{path} cannot be read: {cause}", "git_source.py describes its keys.") from None
 
 
+def _complaint(said: str) -> str:
+    lines = said.strip().splitlines() or ["git failed"]
+    return next((line for line in lines if line.startswith("fatal")), lines[-1])
+
+
 def _git(repository: str, *arguments: str, **variables: str) -> str:
     """What it prints. Raises RecipeError with its last complaint."""
     # GitHub asks for a password when a repository is gone.
-    environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_DIR": repository, **variables}
+    environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", "GIT_DIR": repository}
+    environment.update(variables)
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     result = subprocess.run(
         command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
     if result.returncode:
-        said = result.stderr.decode("ascii", "ignore").strip().splitlines() or ["git failed"]
-        raise RecipeError(next((line for line in said if line.startswith("fatal")), said[-1]))
+        raise RecipeError(_complaint(result.stderr.decode("ascii", "ignore")))
     return os.fsdecode(result.stdout)
 
 
@@ -115,8 +124,13 @@ def _fetch(repository: str, url: str, commit: Commit) -> None:
         _git(repository, "update-ref", _REF, commit.hash)
 
 
-def keep(commit: Commit, folder: str, clones: Sequence[str] = ()) -> str:
-    """Return the commit's repository in `folder`, and fetch it first if need be. `clones` may have it."""
+def _failure(commit: Commit, reason: str) -> RecipeError:
+    what = f"the submodule {commit.path} from {commit.url}" if commit.path else commit.url
+    return RecipeError(f"Fetching {what} failed: {reason}", _MOVED.format(commit.url))
+
+
+def keep(commit: Commit, folder: str, clone: str = "") -> str:
+    """Return the commit's repository in `folder`. If need be, fetch it from `clone` or its address."""
     repository = _repository(folder, commit)
     if _is_whole(repository, commit):
         return repository
@@ -124,18 +138,15 @@ def keep(commit: Commit, folder: str, clones: Sequence[str] = ()) -> str:
     with tempfile.TemporaryDirectory(dir=os.path.dirname(repository), prefix=".partial-") as scratch:
         partial = os.path.join(scratch, "new.git")
         _git(partial, "init", "--quiet", "--bare", "--template=")
-        for url in (*clones, commit.url):
-            try:
-                _fetch(partial, url, commit)
-                break
-            except RecipeError as error:
-                if url == commit.url:
-                    what = f"the submodule {commit.path} from {url}" if commit.path else url
-                    raise RecipeError(
-                        f"Fetching {what} failed: {error.message}", _MOVED.format(url)
-                    ) from None
-        shutil.rmtree(repository, ignore_errors=True)
-        os.rename(partial, repository)
+        try:
+            _fetch(partial, clone or commit.url, commit)
+        except RecipeError as error:
+            raise _failure(commit, error.message) from None
+        with open(os.path.join(folder, "git", "lock"), "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Two recipes may want one commit at once.
+            if not (os.path.exists(repository) and _is_whole(repository, commit)):
+                shutil.rmtree(repository, ignore_errors=True)
+                os.rename(partial, repository)
     return repository
 
 
@@ -195,29 +206,73 @@ def make_placeholders(source: GitSource, tree: str) -> None:
         open(path, "a").close()
 
 
+def _redirect(commit: Commit) -> str:
+    """Where the server sends git instead, if anywhere. git alone waits minutes for one that is silent."""
+    command = ["git", "ls-remote", "--tags", "--", commit.url]
+    environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_DIR": os.devnull, "LC_ALL": "C"}
+    nothing = subprocess.DEVNULL
+    with subprocess.Popen(
+        command,
+        env=environment,
+        stdin=nothing,
+        stdout=nothing,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as git:
+        try:
+            said = git.communicate(timeout=_ANSWER_SECONDS)[1].decode("ascii", "ignore")
+        except subprocess.TimeoutExpired:
+            raise _failure(commit, f"there was no answer in {_ANSWER_SECONDS} s.") from None
+        finally:
+            if git.returncode is None:
+                os.killpg(git.pid, signal.SIGKILL)
+    if git.returncode:
+        raise _failure(commit, _complaint(said))
+    return "".join(re.findall(r"redirecting to (\S+)", said)[-1:])
+
+
+def _obtain(commit: Commit, folder: str, offline: bool) -> Dict[str, str]:
+    """Keep the commit, and say how it was had. A clone that the user has put in `folder` comes first."""
+    if _is_whole(_repository(folder, commit), commit):
+        return {"state": "kept"}
+    if offline:
+        return {"state": "missing"}
+    for clone in glob.glob(glob.escape(folder) + "/*/.git") + glob.glob(glob.escape(folder) + "/*.git"):
+        with contextlib.suppress(RecipeError):
+            _git(clone, "cat-file", "-e", commit.hash)
+            keep(commit, folder, clone)
+            return {"state": "found"}
+    moved = _redirect(commit)
+    keep(commit, folder)
+    return {"state": "fetched", "moved": moved}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe")
     parser.add_argument("folder")
     parser.add_argument("tree", help="where to put FILES")
     parser.add_argument("files", nargs="*", metavar="FILES", help="paths in the tree")
+    parser.add_argument("--offline", action="store_true", help="fetch nothing")
     arguments = parser.parse_args()
     source = read_git_source(arguments.recipe)
-    clones = [os.path.dirname(path) for path in glob.glob(glob.escape(arguments.folder) + "/*/.git")]
     results: List[Dict[str, str]] = []
     commits = [source.top]
     for commit in commits:
-        results.append({**commit._asdict(), "kept": os.path.relpath(_repository(".", commit))})
+        result = {**commit._asdict(), "kept": _repository("", commit), "state": "missing"}
+        results.append(result)
+        repository, inside = _repository(arguments.folder, commit), os.path.join(commit.path, "")
+        files = [name[len(inside) :] for name in arguments.files if name.startswith(inside)]
         try:
-            repository = keep(commit, arguments.folder, clones)
-            inside = commit.path + "/" if commit.path else ""
-            files = [name[len(inside) :] for name in arguments.files if name.startswith(inside)]
-            if files:
+            result.update(_obtain(commit, arguments.folder, arguments.offline))
+            if result["state"] != "missing" and files:
                 _check_out(repository, os.path.join(arguments.tree, commit.path), files)
-            commits += submodules(source, repository) if commit is source.top else ()
+            if result["state"] != "missing" and commit is source.top:
+                commits += submodules(source, repository)
         except RecipeError as error:
-            results[-1].update(error=error.message, fix=error.fix)
-            commits += source.replaced if commit is source.top else ()
+            result.update(error=error.message, fix=error.fix)
+        if commit is source.top and len(commits) == 1:
+            commits += source.replaced  # These need no list from the top commit.
     print(json.dumps(results))
 
 

@@ -13,6 +13,7 @@ from macgpu.errors import MacgpuError
 
 # Each name is a module of macgpu.commands that defines `command`. In the order that --help shows.
 COMMANDS = {
+    "sources": "sources",
     "build": "build",
     "clean": "clean",
     "lint": "lint",

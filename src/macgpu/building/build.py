@@ -44,6 +44,8 @@ def build_here(plan: Plan, channel: Channel, progress: Progress) -> None:
         (later if any(map(step.needs, later)) else todo).append(step)
     if not todo:
         return
+    if sources := plan.request.sources:
+        sources.require(todo, progress.warning)
     from macgpu.building.conda_build import CondaBuild  # A build with nothing to do need not load it.
 
     conda_build = CondaBuild(plan, channel, progress)

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from macgpu.building import job
 from macgpu.building.cudnn_inputs import inherited_environment
 from macgpu.building.fingerprint import Fingerprint
+from macgpu.building.kept_sources import KEPT
 from macgpu.building.machine import has_own_cudnn
 from macgpu.building.plan import Plan
 from macgpu.building.process import Log, run_logged
@@ -82,6 +83,9 @@ class CondaBuild:
     def _channels(self, folder: Path) -> list[str]:
         return [(folder / "channel").as_uri(), conda_forge()]
 
+    def _kept(self, folder: Path) -> Path | None:
+        return folder / KEPT if self._plan.request.sources else None
+
     @contextmanager
     def _folder(self, step: Step) -> Iterator[Path]:
         """A fresh folder for the step. Packages record their channels, so ours is reached by a link."""
@@ -94,10 +98,12 @@ class CondaBuild:
         try:
             folder = self._work / step.stem
             _remove(folder)
-            write_files(job.job_files(step, folder, self._channels(folder)[0]), folder)
+            write_files(job.job_files(step, folder, self._channels(folder)[0], self._kept(folder)), folder)
             for name in job.executables(step):
                 (folder / name).chmod(0o755)
             (folder / "channel").symlink_to(self._channel.root)
+            if sources := self._plan.request.sources:
+                (folder / KEPT).symlink_to(sources.folder)
             for name, target in job.source_links(step).items():
                 (folder / name).symlink_to(target)
             yield folder
@@ -106,7 +112,8 @@ class CondaBuild:
 
     def _run(self, step: Step, command: Sequence[str], folder: Path, environ: Mapping[str, str]) -> int:
         log = Log(self._log(step), self._progress.output)
-        return run_logged(command, folder, {**self._environ, **job.job_environment(folder), **environ}, log)
+        own = job.job_environment(folder, self._kept(folder))
+        return run_logged(command, folder, {**self._environ, **own, **environ}, log)
 
     def _can_test(self, step: Step) -> bool:
         # boa cannot solve a test environment that needs __osx.
@@ -157,7 +164,7 @@ class CondaBuild:
         test = self._can_test(step)
         self._progress.started(step, "")
         arguments = job.build_arguments(
-            step, folder, self._work / "sources", self._channels(folder), test=test
+            step, folder, self._work / "sources", self._channels(folder), test=test, kept=self._kept(folder)
         )
         if step.recipe.is_noarch and sys.platform != "darwin" and job.has_build_environments(step):
             # Its Python has to run here, and what it makes is the same on any platform.

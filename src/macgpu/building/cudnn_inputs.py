@@ -27,10 +27,9 @@ DOWNLOAD = CudnnInput({LICENSE_VARIABLE: "1"}, DOWNLOADED)
 
 
 def inherited_environment() -> dict[str, str]:
-    """Our environment, less the variables by which a step is told of its cuDNN."""
-    return {
-        name: value for name, value in os.environ.items() if name not in (PATH_VARIABLE, LICENSE_VARIABLE)
-    }
+    """Our environment, less the variables by which a step is told of its cuDNN and its sources."""
+    told = (PATH_VARIABLE, LICENSE_VARIABLE, "MACGPU_SOURCES")
+    return {name: value for name, value in os.environ.items() if name not in told}
 
 
 def match_cudnn(

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 
 from macgpu.building.fingerprint import INPUTS_FILE
+from macgpu.building.kept_sources import redirected
 from macgpu.building.request import Request
 from macgpu.building.steps import Step
 from macgpu.building.yaml_files import clean_bytes
@@ -29,8 +30,9 @@ def request_environment(request: Request) -> dict[str, str]:
     return {"MACGPU_FRESH": "1"} if request.fresh else {}
 
 
-def job_environment(folder: PurePath) -> dict[str, str]:
-    return {"XDG_CONFIG_HOME": str(folder / "config")}
+def job_environment(folder: PurePath, kept: PurePath | None = None) -> dict[str, str]:
+    """Here and below, `kept` is where conda-build finds the folder of `macgpu sources --to`."""
+    return {"XDG_CONFIG_HOME": str(folder / "config")} | ({"MACGPU_SOURCES": str(kept)} if kept else {})
 
 
 def source_links(step: Step) -> dict[str, Path]:
@@ -38,23 +40,20 @@ def source_links(step: Step) -> dict[str, Path]:
     return {f"source-{number}": path for number, path in step.recipe.outside_sources.items()}
 
 
-def _clobbered(step: Step, folder: PurePath) -> dict[str, object]:
+def _clobbered(step: Step, folder: PurePath, kept: PurePath | None) -> dict[str, object]:
     """What is laid over the recipe: a build string where it has none, and the links to its sources."""
     sections: dict[str, object] = {}
     if not step.recipe.value("build", "string"):
         sections["build"] = {"string": step.recipe.build_string}
-    if outside := step.recipe.outside_sources:
-        sources = [
-            {**source, "path" if "path" in source else "git_url": str(folder / f"source-{number}")}
-            if number in outside
-            else source
-            for number, source in enumerate(step.recipe.sources)
-        ]
+    sources = [redirected(source, kept) if kept else dict(source) for source in step.recipe.sources]
+    for number in step.recipe.outside_sources:
+        sources[number]["path" if "path" in sources[number] else "git_url"] = str(folder / f"source-{number}")
+    if sources != step.recipe.sources:
         sections["source"] = sources if isinstance(step.recipe.meta["source"], list) else sources[0]
     return sections
 
 
-def job_files(step: Step, folder: PurePath, channel: str) -> dict[str, bytes]:
+def job_files(step: Step, folder: PurePath, channel: str, kept: PurePath | None = None) -> dict[str, bytes]:
     """The content of the step's folder. `channel` is the URL of our own packages."""
     files = {f"recipe/{name}": content for name, content in step.files.all.items()}
     files[f"recipe/{INPUTS_FILE}"] = step.inputs.encode()
@@ -66,7 +65,7 @@ def job_files(step: Step, folder: PurePath, channel: str) -> dict[str, bytes]:
     files["config/conda/.condarc"] = condarc.encode()
     for number, path in enumerate(step.stack.files):
         files[f"stack-{number}.yaml"] = clean_bytes(path.read_bytes())
-    if sections := _clobbered(step, folder):
+    if sections := _clobbered(step, folder, kept):
         files[_CLOBBER] = json.dumps(sections).encode()
     return files
 
@@ -81,14 +80,20 @@ def channel_arguments(channels: Iterable[str]) -> list[str]:
 
 
 def build_arguments(
-    step: Step, folder: PurePath, sources: PurePath, channels: Sequence[str], *, test: bool
+    step: Step,
+    folder: PurePath,
+    sources: PurePath,
+    channels: Sequence[str],
+    *,
+    test: bool,
+    kept: PurePath | None = None,
 ) -> list[str]:
     """The package goes to `folder`/out."""
     arguments = [str(folder / "recipe"), *channel_arguments(channels), "--no-anaconda-upload"]
     for number in range(len(step.stack.files)):
         # With -e, conda-build does not read a ~/conda_build_config.yaml, which no fingerprint covers.
         arguments += ["-m" if number else "-e", str(folder / f"stack-{number}.yaml")]
-    if _clobbered(step, folder):
+    if _clobbered(step, folder, kept):
         arguments += ["--clobber-file", str(folder / _CLOBBER)]
     arguments += ["--croot", str(folder / "build"), "--no-build-id", "--cache-dir", str(sources)]
     arguments += ["--output-folder", str(folder / "out"), "--zstd-compression-level", str(ZSTD_LEVEL)]

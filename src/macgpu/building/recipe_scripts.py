@@ -8,13 +8,13 @@ from macgpu.errors import MacgpuError
 from macgpu.project import bundled_project
 
 
-def run_script(script: str, *arguments: str) -> str:
+def run_script(script: str, *arguments: str, **variables: str) -> str:
     """What it prints. Its `error:` and `fix:` become a MacgpuError.
 
     `script` is a path in the project that came with macgpu, as a checkout may be of another release.
     """
     project = bundled_project()
-    environ = {**os.environ, "PYTHONPATH": str(project.helpers)}
+    environ = {**os.environ, **variables, "PYTHONPATH": str(project.helpers)}
     command = [sys.executable, "-B", str(project.root / script), *arguments]
     child = subprocess.run(command, env=environ, capture_output=True, text=True, errors="replace")
     if child.returncode:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from macgpu.building.kept_sources import KeptSources
 from macgpu.project import Project
 
 Builder = Literal["conda-build", "boa"]
@@ -15,7 +16,8 @@ class Request:
     """No `recipes` means all, and so does no `cuda` and no `stacks`.
 
     `command` is how the user starts a build, for advice. `with_extras` also puts the doctor and the project's
-    environment files in the channel. `fresh` discards what earlier attempts have compiled.
+    environment files in the channel. `fresh` discards what earlier attempts have compiled. With `sources`,
+    no source is fetched.
     """
 
     project: Project
@@ -29,6 +31,7 @@ class Request:
     with_extras: bool = False
     stacks: tuple[str, ...] = ()
     fresh: bool = False
+    sources: KeptSources | None = None
 
     @property
     def channel_option(self) -> tuple[str, ...]:

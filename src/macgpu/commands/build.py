@@ -1,25 +1,30 @@
 """macgpu build"""
 
 import os
+import shlex
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
-from macgpu.commands.options import channel_option, cuda_option, dry_run_option, json_option, stack_option
+from macgpu.commands.options import (
+    channel_option,
+    cuda_option,
+    dry_run_option,
+    json_option,
+    recipe_names,
+    stack_option,
+)
 from macgpu.commands.output import print_json, say
+from macgpu.errors import MacgpuError
 from macgpu.findings import REPORT_VERSION
 
-
-def _recipe_names(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
-    from macgpu.project import find_project
-
-    names = (path.parent.name for path in find_project().recipes.glob("*/meta.yaml"))
-    return sorted(name for name in names if name.startswith(start))
+if TYPE_CHECKING:
+    from macgpu.building.kept_sources import KeptSources
 
 
 @click.command("build", short_help="Build the recipes, and publish the packages.")
-@click.argument("recipes", nargs=-1, metavar="[RECIPE|PATH]...", shell_complete=_recipe_names)
+@click.argument("recipes", nargs=-1, metavar="[RECIPE|PATH]...", shell_complete=recipe_names)
 @cuda_option
 @stack_option
 @click.option(
@@ -34,6 +39,13 @@ def _recipe_names(ctx: click.Context, param: click.Parameter, start: str) -> lis
     is_flag=True,
     envvar="MACGPU_ACCEPT_NVIDIA_LICENSE",
     help="Accept NVIDIA's cuDNN licence, and download cuDNN from NVIDIA.",
+)
+@click.option(
+    "--sources",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="MACGPU_SOURCES",
+    metavar="DIR",
+    help="Take every source from this folder, which `macgpu sources --to` has filled.",
 )
 @click.option("--fresh", is_flag=True, help="Compile from the start, and discard what was kept.")
 @click.option("--on", metavar="USER@MAC", help="Compile on this High Sierra Mac, over SSH.")
@@ -50,6 +62,7 @@ def command(
     stacks: tuple[str, ...],
     cudnn: tuple[Path, ...],
     accept_nvidia_license: bool,
+    sources: Path | None,
     fresh: bool,
     on: str | None,
     cancel: bool,
@@ -97,6 +110,7 @@ def command(
         accept_nvidia_license=accept_nvidia_license,
         builder=builder,
         fresh=fresh,
+        sources=_kept_folder(sources) if sources else None,
         command=started_as,
         with_extras=True,
     )
@@ -115,6 +129,17 @@ def command(
         print_outcomes(report.outcomes)
     if not report.succeeded:
         raise click.exceptions.Exit(1)
+
+
+def _kept_folder(given: Path) -> "KeptSources":
+    from macgpu.sources import KeptFolder
+
+    if not (folder := given.expanduser()).is_dir():
+        raise MacgpuError(
+            f"There is no folder {given} to take the sources from.",
+            f"Fill it first: macgpu sources --to {shlex.quote(str(folder))}",
+        )
+    return KeptFolder(folder.resolve())
 
 
 def _cancel(destination: str, as_json: bool) -> None:

@@ -22,3 +22,10 @@ cuda_option = click.option(
 stack_option = click.option(
     "--stack", "stacks", multiple=True, metavar="NAME", help="Only this stack. May be repeated."
 )
+
+
+def recipe_names(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    from macgpu.project import find_project
+
+    names = (path.parent.name for path in find_project().recipes.glob("*/meta.yaml"))
+    return sorted(name for name in names if name.startswith(start))

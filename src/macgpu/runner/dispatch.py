@@ -10,12 +10,13 @@ from typing import Any
 
 from macgpu.building import job
 from macgpu.building.graph import with_dependencies
+from macgpu.building.kept_sources import KEPT
 from macgpu.building.machine import Machine
 from macgpu.building.request import Request
-from macgpu.building.steps import Step
+from macgpu.building.steps import Progress, Step
 from macgpu.building.workspace import check_work_folder
 from macgpu.channel import Channel, Entry
-from macgpu.channel.checksums import digest
+from macgpu.channel.checksums import digest, file_digest
 from macgpu.channel.indexes import encode_index
 from macgpu.channel.layout import INDEX, SUBDIRS
 from macgpu.errors import MacgpuError
@@ -78,18 +79,24 @@ def _needed_packages(steps: Sequence[Step], channel: Channel) -> list[Entry]:
         names |= more
 
 
+def _kept(mac: Mac, request: Request) -> PurePosixPath | None:
+    return mac.root / KEPT if request.sources else None
+
+
 def _step_document(step: Step, steps: Sequence[Step], mac: Mac, request: Request) -> dict[str, Any]:
-    folder = mac.root / step_folder(step)
+    folder, kept = mac.root / step_folder(step), _kept(mac, request)
     forwarded = {name: os.environ[name] for name in FORWARDED if name in os.environ}
     forwarded |= job.request_environment(request)
     after = [other for other in with_dependencies([step], steps) if other is not step]
     channels = [mac.channel, mac.conda_forge]
     built = [(mac.root / step_folder(other) / "out").as_uri() for other in after]
-    arguments = job.build_arguments(step, folder, mac.root / "sources", [*built, *channels], test=True)
+    arguments = job.build_arguments(
+        step, folder, mac.root / "sources", [*built, *channels], test=True, kept=kept
+    )
     return {
         "stem": step.stem,
         "fingerprint": str(step.fingerprint),
-        "environ": job.SETTINGS | job.job_environment(folder) | _LOCALE | forwarded,
+        "environ": job.SETTINGS | job.job_environment(folder, kept) | _LOCALE | forwarded,
         "after": [other.stem for other in after],
         "solves": [
             (name, [f"{mac.conda}/conda", *job.solve_arguments(name, specs, folder, channels)])
@@ -100,7 +107,9 @@ def _step_document(step: Step, steps: Sequence[Step], mac: Mac, request: Request
     }
 
 
-def start_job(link: Link, mac: Mac, steps: Sequence[Step], request: Request, channel: Channel) -> None:
+def start_job(
+    link: Link, mac: Mac, steps: Sequence[Step], request: Request, channel: Channel, progress: Progress
+) -> None:
     """Send all that `steps` need, and leave the Mac building them."""
     check_work_folder(str(mac.root), mac.home)
     if mac.conda is None:
@@ -108,6 +117,7 @@ def start_job(link: Link, mac: Mac, steps: Sequence[Step], request: Request, cha
             f"{link.destination} has no conda-build of version 24 or later.",
             f"Run: ssh {link.destination} bash -s < scripts/prepare-mac",
         )
+    sources = request.sources.require(steps, progress.warning) if request.sources else []
     document = {
         "steps": [_step_document(step, steps, mac, request) for step in steps],
         "keep_awake": job.KEEP_AWAKE,
@@ -116,6 +126,11 @@ def start_job(link: Link, mac: Mac, steps: Sequence[Step], request: Request, cha
     if not link.call("claim", data=json.dumps(document).encode()):
         raise busy(link, link.call("status"))
 
+    if request.sources and sources:
+        progress.notice(f"Sending the sources that {link.destination} does not have yet.")
+        for name in sources:
+            with (request.sources.folder / name).open("rb") as source:
+                link.send(source, f"{KEPT}/{name}", file_digest(request.sources.folder / name))
     packages = _needed_packages(steps, channel)
     for entry in packages:
         with (channel.root / entry.path).open("rb") as source:
@@ -124,7 +139,8 @@ def start_job(link: Link, mac: Mac, steps: Sequence[Step], request: Request, cha
     files["worker.py"] = program_source("worker")
     for step in steps:
         link.call("remove", step_folder(step))
-        for name, content in job.job_files(step, mac.root / step_folder(step), mac.channel).items():
+        folder = mac.root / step_folder(step)
+        for name, content in job.job_files(step, folder, mac.channel, _kept(mac, request)).items():
             files[f"{step_folder(step)}/{name}"] = content
     for path, content in files.items():
         link.send(io.BytesIO(content), path, digest(content))

@@ -80,7 +80,7 @@ def _build_with(
     elif steps := collector.pending():
         if resuming:
             require_ready(link, steps, progress)
-        dispatch.start_job(link, mac, steps, request, channel)
+        dispatch.start_job(link, mac, steps, request, channel, progress)
     try:
         if steps and not status["busy"]:
             progress.notice(f"Started on {link.destination}. The build goes on if this command ends.")

@@ -13,7 +13,8 @@ Notify = Callable[[str], None]
 ON_MAC = sys.platform == "darwin"
 
 # The newest releases do not start on High Sierra, so there the solver picks the last ones that do.
-CONDA_BUILD = ("conda-build>=24.5",) if ON_MAC else ("conda=26.1.1", "conda-build=26.3.0", "python=3.12")
+CONDA_BUILD_ON_MAC = ("conda-build>=24.5",)
+CONDA_BUILD = CONDA_BUILD_ON_MAC if ON_MAC else ("conda=26.1.1", "conda-build=26.3.0", "python=3.12")
 CCTOOLS = ("cctools_osx-64=1030.6.3",)
 BOA = ("boa=0.17.0",)
 CONDA_SMITHY = ("conda-smithy=3.57.0",)

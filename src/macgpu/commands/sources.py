@@ -1,0 +1,76 @@
+"""macgpu sources"""
+
+import shlex
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from macgpu.commands.options import (
+    FOLDER,
+    cuda_option,
+    dry_run_option,
+    json_option,
+    recipe_names,
+    stack_option,
+)
+from macgpu.commands.output import print_notice, print_table, report
+
+if TYPE_CHECKING:
+    from macgpu.sources import Report
+
+
+@click.command("sources", short_help="Fetch and check every source, with no Mac.")
+@click.argument("recipes", nargs=-1, metavar="[RECIPE]...", shell_complete=recipe_names)
+@cuda_option
+@stack_option
+@click.option("--to", type=FOLDER, metavar="DIR", help="Keep the sources here, for `macgpu build --sources`.")
+@dry_run_option
+@json_option
+def command(
+    recipes: tuple[str, ...],
+    cuda: tuple[str, ...],
+    stacks: tuple[str, ...],
+    to: Path | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Fetch the sources of each RECIPE (default: all), check their hashes, try the source edits, and solve
+    the environments for macOS 10.13. One run reports every problem.
+
+    With --to, a second run fetches only what is missing. It takes a file that you put in DIR, under any
+    name, if its hash is right.
+
+    \b
+    Examples:
+      macgpu sources
+      macgpu sources tensorflow --cuda 10.0 --to ~/macgpu-sources
+      macgpu sources --to ~/macgpu-sources --dry-run    what is there, and what is missing?
+    """
+    from macgpu.building.request import Request
+    from macgpu.project import find_project
+    from macgpu.sources import check_sources
+
+    folder = to and to.expanduser()
+    request = Request(find_project(), Path("channel"), recipes, cuda=cuda, stacks=stacks)
+    result = check_sources(request, folder, print_notice, dry_run=dry_run)
+    if dry_run and not as_json:
+        rows = ((each.recipe, each.name, each.state, each.address) for each in result.sources)
+        print_table(("Recipe", "Source", "State", "Address"), rows)
+    report(
+        result.findings,
+        as_json=as_json,
+        all_clear="Nothing was fetched or solved." if dry_run else _summary(result, folder),
+        sources=[asdict(source) for source in result.sources],
+        edits=result.edits,
+        environments=result.environments,
+    )
+
+
+def _summary(result: "Report", folder: Path | None) -> str:
+    states = Counter(source.state for source in result.sources)
+    counts = ", ".join(f"{count} {state}" for state, count in sorted(states.items())) or "none"
+    text = f"Sources: {counts}. Edits that match: {result.edits}. Environments solved: {result.environments}."
+    return f"{text}\nTo use them: macgpu build --sources {shlex.quote(str(folder))}" if folder else text

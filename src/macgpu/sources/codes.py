@@ -1,0 +1,23 @@
+"""The codes of `macgpu sources`."""
+
+from macgpu.findings import CodeTable
+
+CODES = CodeTable(
+    ("unreachable", "error", "A server does not answer, or this machine has no network."),
+    ("dead-link", "error", "The server answers, but does not give the file, the repository or the commit."),
+    (
+        "wrong-hash",
+        "error or warning",
+        "An address gives other bytes than the pinned ones. A warning if a later one gives the right ones.",
+    ),
+    ("moved-repository", "warning", "A repository is reached only by a redirect, which may not last."),
+    ("unreadable-source", "error", "An archive, `git_source.ini` or `source_edits.ini` cannot be read."),
+    (
+        "edit-matches-nothing",
+        "error or warning",
+        "A source edit finds nothing to change. A warning if the edit is optional.",
+    ),
+    ("edit-count-differs", "warning", "A source edit matches more or less often than its `count`."),
+    ("unsolvable", "error", "An environment cannot be installed on macOS 10.13."),
+    ("unchecked", "warning", "What could not be checked, and is left to the build."),
+)
