@@ -3,15 +3,15 @@ import os
 import pytest
 
 from macgpu.errors import MacgpuError
-from macgpu.serving.rclone import parse_destination
+from macgpu.serving.destinations import parse_destination
 
 
 @pytest.mark.parametrize(
     ("text", "remote", "shown"),
     [
         ("backup:conda/macgpu", "backup:conda/macgpu", None),
-        ("sftp://me@host:2222/srv/x", ':sftp,ssh="ssh -p 2222 me@host":/srv/x', None),
-        ("sftp://host/~/x", ':sftp,ssh="ssh host":x', None),
+        ("sftp://me@host:2222/srv/x", ":sftp:/srv/x", None),
+        ("sftp://host/~/x", ":sftp:x", None),
         (":s3,endpoint='http://h:9',secret_access_key=secret:bucket", None, ":s3:bucket"),
         ('box,pass="a,b:secret":x', None, "box:x"),
     ],
@@ -21,6 +21,17 @@ def test_remotes(text, remote, shown):
     assert (destination.remote, destination.shown) == (remote or text, shown or text)
     assert destination.folder is None
     assert "secret" not in repr(destination)
+
+
+def test_sftp_goes_through_the_users_own_ssh():
+    assert parse_destination("sftp://me@host:2222/srv/x").ssh == ("-p", "2222", "me@host")
+
+
+def test_with_keys_rclone_looks_for_no_others_and_gets_them_off_its_command_line(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "hunter2"})
+    destination = parse_destination("s3://b")
+    assert destination.remote == ':s3,provider="AWS",env_auth=false:b'
+    assert destination.variables["RCLONE_S3_SECRET_ACCESS_KEY"] == "hunter2" not in repr(destination)
 
 
 def test_s3_follows_the_aws_variables(monkeypatch):

@@ -18,6 +18,7 @@ ENVIRONMENTS = {
     "python-2.7": ["python=2.7"],
     "python-3.6": ["python=3.6", "pip"],
     "rclone": ["rclone"],
+    "rclone-1.63": ["rclone=1.63.1"],
     "shellcheck": ["shellcheck"],
 }
 

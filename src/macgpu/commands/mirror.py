@@ -15,8 +15,9 @@ from macgpu.findings import REPORT_VERSION
 def command(dest: str, channel: Path, dry_run: bool, as_json: bool) -> None:
     """Copy the channel to a folder, S3 or SFTP, through rclone.
 
-    Packages go first and indexes last, so the copy can be used throughout, and an interrupted run can be
-    run again. Tokens are never copied: DEST needs access rules of its own.
+    Packages go first, then the indexes, then the locks, so the copy can be used throughout, and an
+    interrupted run can be run again. A channel that lacks a change which DEST has is refused. Tokens are
+    never copied: DEST needs access rules of its own.
 
     \b
     Examples:
@@ -26,8 +27,8 @@ def command(dest: str, channel: Path, dry_run: bool, as_json: bool) -> None:
       macgpu mirror remote:macgpu                 any remote of `rclone config`
     """
     from macgpu.channel import open_channel
+    from macgpu.serving.destinations import parse_destination
     from macgpu.serving.mirror import prepare_mirror
-    from macgpu.serving.rclone import parse_destination
 
     destination = parse_destination(dest)
     with prepare_mirror(open_channel(channel, notify=print_notice), destination, print_notice) as mirror:
@@ -35,6 +36,11 @@ def command(dest: str, channel: Path, dry_run: bool, as_json: bool) -> None:
             print_warning(
                 "This channel holds NVIDIA's cuDNN, so it should stay private.",
                 f"Make sure that {destination.shown} cannot be read by the public.",
+            )
+        if mirror.compared_by_size:
+            print_warning(
+                f"{destination.shown} has no checksums for some packages: only their sizes were compared.",
+                "To check their bytes, run `macgpu verify` on the copy.",
             )
         new = [entry.path for entry in mirror.new]
         for path in new:

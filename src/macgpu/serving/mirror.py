@@ -3,23 +3,30 @@
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path
 
 from macgpu.channel import Channel, Entry, layout
+from macgpu.channel.catalog import Catalog, CatalogDamaged, decode_catalog
+from macgpu.channel.checksums import digest
+from macgpu.channel.history import behind_in
+from macgpu.channel.indexes import encode_index
 from macgpu.channel.transaction import Notify
 from macgpu.channel.verifying import index_faults, package_faults
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
+from macgpu.serving.destinations import Destination
 from macgpu.serving.plain_files import open_plain_file
-from macgpu.serving.rclone import Destination, Rclone
+from macgpu.serving.rclone import Rclone, open_rclone
+from macgpu.tools.environments import cache_folder
 
 _VERIFY = "Run `macgpu verify`, and mend what it finds."
+_MOST_SHOWN = 5
 
 # What rclone calls a file until it is whole.
-_PARTIAL = re.compile(r"(.+)\.\w{8}\.partial")
+_PARTIAL = re.compile(r"(.+)\.\w{1,8}\.partial")
 
 
 @dataclass(frozen=True)
@@ -28,11 +35,15 @@ class Mirror:
 
     entries: Sequence[Entry]
     new: Sequence[Entry]
-    extras: Sequence[str]
+    compared_by_size: bool
     _root: Path
-    _snapshot: Path
+    _catalog: Catalog
+    _files: Mapping[str, bytes]
+    """All but the packages, as they were when the run began."""
+    _destination: Destination
     _rclone: Rclone
     _leftovers: Sequence[str]
+    _notify: Notify
 
     @property
     def holds_cudnn(self) -> bool:
@@ -40,10 +51,54 @@ class Mirror:
 
     def copy(self) -> None:
         self._rclone.delete(self._leftovers)
-        self._rclone.copy(self._root, [entry.path for entry in self.entries], "--immutable")
-        # A server that has no checksums would pass over a changed file of the same size.
-        self._rclone.copy(self._snapshot, [*self.extras, layout.CATALOG], "--ignore-times")
-        self._rclone.copy(self._snapshot, [layout.PAGE, *layout.INDEXES], "--ignore-times")
+        self._rclone.add(self._root, [entry.path for entry in self.new])
+        with self._as_its_only_writer():
+            # The packages may have taken hours, and rclone passes over a file that has gone.
+            there, theirs = _check_destination(self._destination, self._rclone, self._catalog)
+            if lacking := [entry.path for entry in self.entries if entry.path not in there]:
+                raise MacgpuError(
+                    f"{lacking[0]} did not reach {self._destination.shown}, so its indexes were left alone.",
+                    "Run the command again.",
+                )
+            dropped = {*theirs.extras, *theirs.lock_files()} - self._files.keys()
+            self._rclone.delete(sorted(dropped & there.keys()))
+            for files in filter(None, self._steps(theirs)):
+                self._replace(files)
+
+    def _steps(self, theirs: Catalog) -> Iterator[dict[str, bytes]]:
+        """The catalog, the indexes, and then the locks and the page, which name what the indexes list."""
+
+        def chosen(*paths: str) -> dict[str, bytes]:
+            return {path: self._files[path] for path in paths if path in self._files}
+
+        # Until the old locks are replaced, the packages that they name stay listed, even if pruned since.
+        still_named = {entry.path for lock in theirs.locks.values() for entry in theirs.members(lock)}
+        frozen = self._catalog.frozen.values()
+        kept = [
+            replace(entry, pruned=False) for entry in frozen if entry.pruned and entry.path in still_named
+        ]
+        interim = {
+            f"{subdir}/{layout.INDEX}": encode_index(subdir, self._catalog.with_frozen(kept).all_packages())
+            for subdir in {entry.subdir for entry in kept}
+        }
+        yield chosen(*self._catalog.extras, layout.CATALOG)
+        yield chosen(*layout.FROZEN_INDEXES, *layout.INDEXES) | interim
+        yield chosen(*self._catalog.lock_files(), layout.PAGE)
+        yield chosen(*interim)
+
+    def _replace(self, files: Mapping[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory(prefix="macgpu-mirror-") as scratch:
+            for path, data in files.items():
+                Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
+                Path(scratch, path).write_bytes(data)
+            self._rclone.replace(Path(scratch), list(files))
+
+    def _as_its_only_writer(self) -> AbstractContextManager[object]:
+        """A folder may be a channel that is in use, as when a backup is restored."""
+        folder = self._destination.folder
+        if folder and (folder / layout.LOCK).exists():
+            return Channel(folder, self._notify).transaction()
+        return nullcontext()
 
 
 @contextmanager
@@ -52,21 +107,41 @@ def prepare_mirror(channel: Channel, destination: Destination, notify: Notify) -
     channel.require()
     if destination.folder and destination.folder.is_relative_to(channel.root.resolve()):
         raise MacgpuError(f"{destination.shown} is inside the channel itself.", "Choose another folder.")
-    with tempfile.TemporaryDirectory(prefix="macgpu-mirror-") as scratch:
+    with _in_turn(destination, notify), open_rclone(destination, notify) as rclone:
         with channel.read_lock():
             catalog, public = channel.catalog(), set(channel.public_files())
             _refuse(index_faults(channel, catalog))
-            for path in filterfalse(layout.is_package, public):
-                Path(scratch, path).parent.mkdir(exist_ok=True)
-                Path(scratch, path).write_bytes(_read(channel.root, path))
-        rclone = Rclone(destination, notify)
-        there = rclone.listing()
-        _check_destination(destination, there, catalog.published())
-        entries = [entry for entry in catalog.published() if entry.path in public]
+            files = {path: _read(channel.root, path) for path in filterfalse(layout.is_package, public)}
+        entries = [entry for entry in catalog.all_packages() if entry.path in public]
         _refuse(package_faults(channel, entries))
+        there, _ = _check_destination(destination, rclone, catalog)
+        different, by_size = rclone.compare(
+            channel.root, [each.path for each in entries if each.path in there]
+        )
+        if different:
+            raise _other_bytes(destination, different[0])
         new = [entry for entry in entries if entry.path not in there]
         leftovers = [path for path in there if (cut := _PARTIAL.fullmatch(path)) and layout.is_public(cut[1])]
-        yield Mirror(entries, new, sorted(catalog.extras), channel.root, Path(scratch), rclone, leftovers)
+        yield Mirror(
+            entries, new, by_size, channel.root, catalog, files, destination, rclone, leftovers, notify
+        )
+
+
+@contextmanager
+def _in_turn(destination: Destination, notify: Notify) -> Iterator[None]:
+    """One user's runs to one place take turns. S3 and SFTP have no lock that other machines would see."""
+    from filelock import FileLock, Timeout
+
+    name = digest(destination.remote.rstrip("/").encode(errors="replace"))[:16]
+    lock = FileLock(cache_folder() / "mirrors" / f"{name}.lock")
+    with ExitStack() as stack:
+        with suppress(OSError):  # An account may have no cache to write to.
+            try:
+                stack.enter_context(lock.acquire(timeout=0))
+            except Timeout:
+                notify(f"Waiting for another mirror to {destination.shown}.")
+                stack.enter_context(lock)
+        yield
 
 
 def _refuse(faults: Sequence[Finding]) -> None:
@@ -83,8 +158,21 @@ def _read(root: Path, path: str) -> bytes:
         return file.read()
 
 
-def _check_destination(destination: Destination, there: Mapping[str, int], entries: Sequence[Entry]) -> None:
-    sizes = {entry.path: entry.size for entry in entries}
+def _check_destination(
+    destination: Destination, rclone: Rclone, catalog: Catalog
+) -> tuple[dict[str, int], Catalog]:
+    """Refuse one at which `catalog` would undo or overwrite anything. Returns its files and its catalog."""
+    there = rclone.listing()
+    theirs = _their_catalog(destination, rclone) if layout.CATALOG in there else Catalog()
+    if lacking := behind_in(catalog, theirs):
+        more = f", and {len(lacking) - _MOST_SHOWN} more changes" if len(lacking) > _MOST_SHOWN else ""
+        raise MacgpuError(
+            f"{destination.shown} holds a newer copy of this channel, or another channel. "
+            f"This one lacks {', '.join(lacking[:_MOST_SHOWN])}{more}.",
+            "Mirror the other way, or choose an empty place. If both have changed, go on with one of them, "
+            "and mirror it to an empty place.",
+        )
+    sizes = {entry.path: entry.size for entry in catalog.all_packages()}
     for path in sorted(there):
         if path in layout.RIVAL_INDEXES or (layout.is_package(path) and path not in sizes):
             raise MacgpuError(
@@ -92,12 +180,28 @@ def _check_destination(destination: Destination, there: Mapping[str, int], entri
                 "Choose an empty place, or delete what does not belong there.",
             )
         if sizes.get(path, there[path]) != there[path]:
-            raise MacgpuError(
-                f"{destination.shown} has other bytes under the name {path}.",
-                "If that copy is damaged, delete it there, and run the command again.",
-            )
+            raise _other_bytes(destination, path)
     if layout.PAGE in there and layout.CATALOG not in there:
         raise MacgpuError(
             f"{destination.shown} has an {layout.PAGE} that is not a channel's, and it would be replaced.",
             "Choose an empty place, such as a folder named macgpu inside that one.",
         )
+    return there, theirs
+
+
+def _their_catalog(destination: Destination, rclone: Rclone) -> Catalog:
+    data = rclone.read(layout.CATALOG)
+    try:
+        return decode_catalog(data, Path("The destination"))
+    except CatalogDamaged:
+        raise MacgpuError(
+            f"The catalog at {destination.shown} is damaged, so nothing shows whether that copy is newer.",
+            f"If it is not, delete {layout.CATALOG} and {layout.PAGE} there, and run the command again.",
+        ) from None
+
+
+def _other_bytes(destination: Destination, path: str) -> MacgpuError:
+    return MacgpuError(
+        f"{destination.shown} has other bytes under the name {path}.",
+        "If that copy is damaged, delete it there, and run the command again.",
+    )

@@ -1,164 +1,120 @@
-"""Name a destination the way rclone wants it, and run rclone without showing the secrets in that name."""
+"""Run rclone on one destination, and explain its failures without showing a secret."""
 
 import json
-import os
 import re
-import shlex
-import shutil
 import subprocess
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
+from macgpu.channel import layout
 from macgpu.errors import MacgpuError
-from macgpu.tools.environments import ensure_environment
+from macgpu.serving.destinations import FORMS, Destination
+from macgpu.tools.rclone import find_rclone, rclone_environment
 from macgpu_doctor.core.redaction import redact
-
-FORMS = "Give a folder, s3://BUCKET/PATH, sftp://USER@HOST/PATH, or an rclone remote as NAME:PATH."
-
-# Older ones write straight to a file's final name, and cannot use OpenSSH.
-OLDEST_RCLONE = (1, 64)
 
 _FOLDER_NOT_FOUND = 3
 _OTHER_BYTES = "immutable file modified"
 _NO_SUCH_REMOTE = "didn't find section in config file"
-
-_VALUE = r"""(?:"(?:[^"]|"")*"|'(?:[^']|'')*'|[^,:]*)"""
-_OPTION = re.compile(rf",(\w+)(?:=({_VALUE}))?")
-_REMOTE = re.compile(rf"(?P<name>:?\w[\w.+@ -]*)(?P<options>(?:{_OPTION.pattern})*):(?P<path>.*)", re.DOTALL)
-_SECRET_OPTION = re.compile(r"pass|secret|key|token|sas|credentials|headers")
-_SSH_LOCATION = re.compile(r"(\w[\w.@-]*@)?[\w:][\w.:-]*")
+_LOCKED_CONFIGURATION = re.compile(r"decrypt configuration|password-command", re.IGNORECASE)
+_NO_HASHES = re.compile(r"hashes could not be checked|No common hash")
 _LOG_PREFIX = re.compile(r"^[\d/]+ [\d:]+ \w+ ?: ", re.MULTILINE)
+_LINGER_SECONDS = 30  # Of a login that a killed run leaves.
 
-
-@dataclass(frozen=True)
-class Destination:
-    """`remote` is for rclone, and `shown` for people. `folder` is set if it is on this machine.
-
-    `advice` is what to check when rclone fails.
-    """
-
-    remote: str = field(repr=False)
-    shown: str
-    advice: str
-    folder: Path | None = None
-    secrets: tuple[str, ...] = field(default=(), repr=False)
-
-
-def parse_destination(text: str) -> Destination:
-    if re.match(r"\w+://", text):
-        return _from_url(text)
-    if remote := _REMOTE.fullmatch(text):
-        options = _OPTION.findall(remote["options"])
-        secrets = (value.strip("'\"") for name, value in options if value and _SECRET_OPTION.search(name))
-        shown, advice = f"{remote['name']}:{remote['path']}", "Check the remote's settings: `rclone config`."
-        return Destination(text, shown, advice, secrets=tuple(filter(None, secrets)))
-    if not text.strip() or text.startswith(":"):
-        raise MacgpuError("The destination is empty or malformed.", FORMS)
-    return _folder(Path(os.path.expanduser(text)))
-
-
-def _folder(path: Path) -> Destination:
-    real = Path(os.path.realpath(path))
-    if os.path.lexists(path) and not path.is_dir():
-        raise MacgpuError(f"{path} is a file or a broken link, not a folder.", FORMS)
-    return Destination(str(real), str(path), "Check its permissions and free space.", real)
-
-
-def _from_url(text: str) -> Destination:
-    try:
-        url = urlsplit(text)
-        host, port, path = url.hostname or "", url.port, unquote(url.path)
-    except ValueError:
-        raise MacgpuError("The destination has a malformed host or port.", FORMS) from None
-    if url.password is not None:
-        raise MacgpuError(
-            "A password cannot be part of the destination.", "Use an SSH key, or AWS_ variables for S3."
-        )
-    if url.scheme == "file" and not host and path:
-        return _folder(Path(path))
-    if url.scheme == "s3" and host and "@" not in url.netloc:
-        advice = "Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL."
-        return Destination(f":s3,{_s3_options()}:{url.netloc}{path}", text, advice)
-    location = f"{unquote(url.username)}@{host}" if url.username else host
-    if url.scheme == "sftp" and _SSH_LOCATION.fullmatch(location):
-        # Through OpenSSH, which knows the user's keys and checks the host's. rclone's own client does not.
-        ssh = shlex.join(["ssh", *(["-p", str(port)] if port else []), location])
-        advice = f"Check that `{ssh}` signs in with no question asked, and that the path can be written."
-        return Destination(f':sftp,ssh="{ssh}":{path.removeprefix("/~/")}', text, advice)
-    raise MacgpuError("A channel cannot be mirrored to that kind of URL.", FORMS)
-
-
-def _s3_options() -> str:
-    """rclone takes the keys from AWS's variables by itself, but not every release takes the rest."""
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    options = {"provider": "Other" if endpoint else "AWS", "endpoint": endpoint, "region": region}
-    return "".join(f'{name}="{value}",' for name, value in options.items() if value) + "env_auth=true"
-
-
-def _program(notify: Callable[[str], None]) -> str:
-    """The rclone on PATH, if it is new enough; or else one from conda-forge."""
-    if found := shutil.which("rclone"):
-        banner = subprocess.run([found, "version"], capture_output=True, text=True, errors="replace").stdout
-        version = re.search(r"v(\d+)\.(\d+)", banner)
-        if version and tuple(map(int, version.groups())) >= OLDEST_RCLONE:
-            return found
-    return str(ensure_environment("rclone", ["rclone"], notify) / "bin" / "rclone")
+_Child = subprocess.CompletedProcess[bytes]
 
 
 class Rclone:
-    """rclone, at work on one destination."""
+    """Get one from `open_rclone`."""
 
-    def __init__(self, destination: Destination, notify: Callable[[str], None]) -> None:
-        self._destination = destination
-        self._program = _program(notify)
+    def __init__(self, destination: Destination, program: str, flags: Sequence[str]) -> None:
+        self._destination, self._program, self._flags = destination, program, flags
+        self._environment = {**rclone_environment(program), **destination.variables}
 
     def listing(self) -> dict[str, int]:
-        """The size of each file in the destination's top two levels, by path."""
-        flags = ["--recursive", "--max-depth=2", "--files-only", "--no-modtime", "--no-mimetype"]
+        """The size of each file in the destination's top and in a channel's folders, by path."""
+        flags = ["--recursive", "--files-only", "--no-modtime", "--no-mimetype", "--max-depth=3"]
+        flags += ["--include=/*", *(f"--include=/{folder}/*" for folder in layout.FOLDERS)]
         flags.append("--low-level-retries=1")  # This is the first contact: a wrong login should fail once.
-        output = self._run("lsjson", flags, tolerated=_FOLDER_NOT_FOUND)
-        return {row["Path"]: row["Size"] for row in json.loads(output or "[]")}
+        flags.append("--s3-directory-markers=false")  # So that on S3, only a bucket can be missing.
+        child = self._start(["lsjson", *flags])
+        if child.returncode == _FOLDER_NOT_FOUND:
+            self._check_bucket()
+            return {}
+        try:
+            return {row["Path"]: row["Size"] for row in json.loads(self._output(child, "read"))}
+        except (ValueError, KeyError, TypeError):
+            raise MacgpuError(
+                f"What {self._program} printed for {self._destination.shown} is not a list of files.",
+                "If that is a script which adds options, put rclone itself first on PATH.",
+            ) from None
 
-    def copy(self, source: Path, paths: Sequence[str], *flags: str) -> None:
-        """Copy the files that differ. Each appears whole or not at all."""
-        if paths:
-            self._run("copy", ["--checksum", "--files-from-raw=-", *flags], source, paths)
+    def read(self, path: str) -> bytes:
+        return self._output(self._start(["cat"], paths=[path]), "read")
+
+    def compare(self, source: Path, paths: Sequence[str]) -> tuple[list[str], bool]:
+        """The files that differ, and whether some could be compared by size alone."""
+        if not paths:
+            return [], False
+        child = self._start(["check", "--one-way", "--differ=-", "--log-level=NOTICE"], source, paths)
+        different = sorted({*child.stdout.decode(errors="replace").splitlines()} & {*paths})
+        if not different:
+            self._output(child, "read")
+        return different, bool(_NO_HASHES.search(child.stderr.decode(errors="replace")))
+
+    def add(self, source: Path, paths: Sequence[str]) -> None:
+        """Copy files that never change. Each appears whole or not at all."""
+        self._write(["copy", "--checksum", "--immutable"], source, paths)
+
+    def replace(self, source: Path, paths: Sequence[str]) -> None:
+        """Copy files that do change, even if they look the same: some servers can only compare sizes."""
+        self._write(["copy", "--ignore-times", "--header-upload=Cache-Control: no-cache"], source, paths)
 
     def delete(self, paths: Sequence[str]) -> None:
-        if paths:
-            self._run("delete", ["--files-from-raw=-"], None, paths)
+        self._write(["delete"], None, paths)
 
-    def _run(
-        self,
-        verb: str,
-        flags: Sequence[str],
-        source: Path | None = None,
-        paths: Sequence[str] = (),
-        tolerated: int = 0,
-    ) -> str:
+    def _check_bucket(self) -> None:
+        """rclone would create a bucket whose name is mistyped, and cuDNN would go there."""
+        if self._destination.folder or self._destination.ssh:
+            return
+        if bucket := re.search(rb'"S3 bucket ([\w.-]+)', self._start(["backend", "features"]).stdout):
+            raise MacgpuError(
+                f"There is no bucket named {bucket[1].decode()}.",
+                "Check the name. If it is right, create the bucket first, and keep it private.",
+            )
+
+    def _write(self, words: Sequence[str], source: Path | None, paths: Sequence[str]) -> None:
+        if paths:
+            self._output(self._start(words, source, paths), "write to")
+
+    def _start(self, words: Sequence[str], source: Path | None = None, paths: Sequence[str] = ()) -> _Child:
+        flags = ["--log-level=ERROR", "--retries=1", *self._flags, *["--files-from-raw=-"] * bool(paths)]
         places = [*([str(source)] if source else []), self._destination.remote]
-        child = subprocess.run(
-            [self._program, verb, "--log-level=ERROR", "--retries=1", *flags, "--", *places],
-            input="".join(f"{path}\n" for path in paths),
+        return subprocess.run(
+            [self._program, words[0], *flags, *words[1:], "--", *places],
+            input="".join(f"{path}\n" for path in paths).encode(),
             capture_output=True,
-            encoding="utf-8",
-            errors="replace",
+            env=self._environment,
+            umask=_umask(self._destination.folder),
         )
+
+    def _output(self, child: _Child, action: str) -> bytes:
         if child.returncode == 0:
             return child.stdout
-        if child.returncode == tolerated:
-            return ""
+        log, shown = child.stderr.decode(errors="replace"), self._destination.shown
+        if _NO_SUCH_REMOTE in log:  # As for USER@HOST:PATH, which is how scp would take it.
+            raise MacgpuError(f"rclone has no remote for {shown}.", FORMS)
+        if _LOCKED_CONFIGURATION.search(log):
+            raise MacgpuError(
+                "rclone's configuration is encrypted, and rclone has no password that opens it.",
+                "Set RCLONE_CONFIG_PASS, or RCLONE_PASSWORD_COMMAND.",
+            )
         advice = self._destination.advice
-        if _NO_SUCH_REMOTE in child.stderr:  # As for USER@HOST:PATH, which is how scp would take it.
-            raise MacgpuError(f"rclone has no remote for {self._destination.shown}.", FORMS)
-        if _OTHER_BYTES in child.stderr:
+        if _OTHER_BYTES in log:
             advice = "That package has other bytes there. If that copy is damaged, delete it."
         raise MacgpuError(
-            f"rclone could not {'read' if verb == 'lsjson' else 'write to'} {self._destination.shown}:\n"
-            + self._last_words(child.stderr),
+            f"rclone could not {action} {shown}:\n{self._last_words(log)}",
             f"{advice} The next run goes on from where this one stopped.",
         )
 
@@ -169,3 +125,49 @@ class Rclone:
             log = log.replace(secret, "***")
         lines = list(dict.fromkeys(redact(_LOG_PREFIX.sub("", log)).splitlines()))
         return "\n".join(line[:400] for line in lines[-4:]) or "It was stopped."
+
+
+@contextmanager
+def open_rclone(destination: Destination, notify: Callable[[str], None]) -> Iterator[Rclone]:
+    program = find_rclone(notify, for_ssh=bool(destination.ssh))
+    flags = ["--ask-password=false" if destination.is_configured else "--config=", "--s3-no-check-bucket"]
+    if not destination.ssh:
+        yield Rclone(destination, program, flags)
+        return
+    with _one_login(destination.ssh) as ssh:
+        # Each worker takes up to two of the ten sessions that sshd allows a login.
+        yield Rclone(destination, program, [*flags, f"--sftp-ssh={ssh}", "--checkers=2", "--transfers=2"])
+
+
+@contextmanager
+def _one_login(arguments: Sequence[str]) -> Iterator[str]:
+    """An `ssh` command whose runs share a connection. rclone runs it again for every checksum."""
+
+    def ssh(*words: str) -> bytes:
+        return subprocess.run(["ssh", *words, *arguments], input=b"", capture_output=True).stdout
+
+    try:
+        settings = ssh("-G")
+    except FileNotFoundError:
+        raise MacgpuError("sftp:// needs `ssh`, which is not on PATH.", "Install OpenSSH's client.") from None
+    if re.search(rb"(?m)^controlpath ", settings):  # The user shares connections, and may have one open.
+        yield " ".join(["ssh", *arguments])
+        return
+    with tempfile.TemporaryDirectory(prefix="macgpu-", dir="/tmp") as folder:  # A Mac's $TMPDIR is too long.
+        sharing = [
+            f"-oControlPath={folder}/ssh",
+            "-oControlMaster=auto",
+            f"-oControlPersist={_LINGER_SECONDS}",
+        ]
+        try:
+            yield " ".join(["ssh", *sharing, *arguments])
+        finally:
+            ssh(sharing[0], "-O", "exit")
+
+
+def _umask(folder: Path | None) -> int:
+    """As in any channel, whoever may enter the folder may read its files. -1 keeps the user's own."""
+    if folder is None or not folder.is_dir():
+        return -1
+    mode = folder.stat().st_mode
+    return 0o077 & ~((mode & 0o011) * 0b101 | mode & 0o020)
