@@ -229,3 +229,13 @@ def test_a_prefix_that_conda_replaces_is_the_environment(audit):
     paths = [{"_path": "bin/a", "prefix_placeholder": prefix}, {"_path": "lib/libb.dylib"}]
     assert verdicts(audit(files, info={"paths.json": json.dumps({"paths": paths}).encode()})) == []
     assert verdicts(audit(files)) == ["error unresolved-dylib", "warning builder-rpath"]
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("A.app", []), ("A", ["error unresolved-dylib"])])
+def test_an_applications_plug_in_inherits_the_rpaths_of_its_programs(audit, folder, expected):
+    files = {
+        f"{folder}/Contents/MacOS/a": program(rpaths=["@executable_path/../Frameworks"]),
+        f"{folder}/Contents/PlugIns/p.so": assemble(kind="bundle", needs=[NEEDED]),
+        f"{folder}/Contents/Frameworks/libb.dylib": LIBB,
+    }
+    assert verdicts(audit(files)) == expected

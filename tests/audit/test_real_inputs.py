@@ -1,8 +1,9 @@
 """Official wheels and conda-forge's packages."""
 
 import json
+import os
 import re
-import subprocess
+import shutil
 import zipfile
 
 import pytest
@@ -12,8 +13,8 @@ from macgpu.formats.wheel import installed_path
 from support.audits import only, verdicts
 from support.cli import REPOSITORY, macgpu
 from support.clients import Client
+from support.llvm_readings import assert_symbols_read_as_in_llvm_nm, otool
 from support.packages import make_package
-from support.tools import tool
 from support.wheels import wheel
 
 pytestmark = pytest.mark.slow
@@ -41,17 +42,6 @@ def complaints(report):
     return [finding for finding in report.findings if finding.severity != "info"]
 
 
-def otool(path):
-    """What llvm-otool reads in the x86_64 slice."""
-    text = subprocess.check_output([tool("llvm", "llvm-otool"), "-arch", "x86_64", "-l", path], text=True)
-    minimum = re.search(r"LC_VERSION_MIN_MACOSX\n.*\n *version (\S+)|minos (\S+)", text)
-    return {
-        "needs": re.findall(r"cmd LC_(?!ID_)\w+_DYLIB\n.*\n *name (.*) \(offset", text),
-        "rpaths": re.findall(r"cmd LC_RPATH\n.*\n *path (.*) \(offset", text),
-        "min_macos": minimum and (minimum[1] or minimum[2]),
-    }
-
-
 @pytest.mark.parametrize(("requirement", "python"), SOUND_WHEELS)
 def test_a_sound_wheel_is_quiet_and_reads_as_in_llvm_otool(tmp_path, requirement, python):
     path = wheel(requirement, python=python)
@@ -64,6 +54,56 @@ def test_a_sound_wheel_is_quiet_and_reads_as_in_llvm_otool(tmp_path, requirement
         for name, binary in listed.items():
             (tmp_path / "binary").write_bytes(archive.read(name))
             assert otool(tmp_path / "binary").items() <= binary.items(), name
+
+
+@pytest.mark.parametrize(
+    ("requirement", "python"),
+    [
+        ("Shapely==1.6.4.post2", "3.6"),
+        ("pyzmq==17.1.2", "3.6"),
+        ("ninja==1.11.1.1", "3.12"),
+    ],
+)
+def test_imports_and_exports_read_as_in_llvm_nm(tmp_path, requirement, python):
+    with zipfile.ZipFile(wheel(requirement, python=python)) as archive:
+        archive.extractall(tmp_path)
+    binaries = audit_paths([tmp_path]).binaries
+    counts = [assert_symbols_read_as_in_llvm_nm(tmp_path / binary["path"]) for binary in binaries]
+    imports, exports = map(sum, zip(*counts, strict=True))
+    assert (imports > 100, exports > 0) == (True, True)
+
+
+def test_a_wheel_that_is_tagged_for_10_9_and_needs_10_15():
+    finding = only(audit_paths([wheel("sentencepiece==0.1.99", python="3.8")]), "error missing-symbol")
+    assert finding.subject == "/usr/lib/libSystem.B.dylib"
+    assert "lacks 1 symbol:\n  ____chkstk_darwin (macOS 10.15)\n" in finding.message
+
+
+def test_that_wheel_is_not_published(tmp_path):
+    with zipfile.ZipFile(wheel("sentencepiece==0.1.99", python="3.8")) as archive:
+        files = {installed_path(member): archive.read(member) for member in archive.namelist()}
+    package = make_package(tmp_path, "sentencepiece", "0.1.99", files=files)
+    result = macgpu("publish", package, "--channel", tmp_path / "channel", status=1)
+    assert "____chkstk_darwin" in result.stdout + result.stderr
+    assert not list(tmp_path.glob("channel/**/*.conda"))
+
+
+@pytest.fixture(scope="module")
+def torch_1_7(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("torch")
+    with zipfile.ZipFile(wheel("torch==1.7.1", python="3.7")) as archive:
+        archive.extractall(folder)
+    return folder
+
+
+@pytest.mark.parametrize(("torchvision", "fits"), [("0.8.2", True), ("0.7.0", False), ("0.9.1", False)])
+def test_torchvision_is_quiet_beside_its_own_torch_alone(tmp_path, torch_1_7, torchvision, fits):
+    shutil.copytree(torch_1_7, tmp_path, copy_function=os.link, dirs_exist_ok=True)
+    with zipfile.ZipFile(wheel(f"torchvision=={torchvision}", python="3.7")) as archive:
+        archive.extractall(tmp_path)
+    findings = complaints(audit_paths([tmp_path]))
+    assert {finding[:2] for finding in findings} == (set() if fits else {("missing-symbol", "error")})
+    assert all("torchvision/_C.so" in finding.message for finding in findings)
 
 
 def test_the_official_gpu_wheel_fails_as_it_comes():

@@ -71,6 +71,11 @@ def test_sound_files_are_quiet(audit, files):
     assert verdicts(audit(files)) == []
 
 
+def test_a_32_bit_program_runs_but_a_32_bit_library_does_not_load(audit):
+    only(audit({"bin/a": assemble(kind="execute", arch="i386")}), "warning wrong-architecture")
+    only(audit({"lib/a.so": assemble(arch="i386")}), "error wrong-architecture")
+
+
 def test_a_damaged_library_is_not_also_missing_and_not_also_without_device_code(audit):
     files = {EXTENSION: assemble(needs=["@rpath/libb.dylib"]), "lib/libb.dylib": assemble()[:5000]}
     assert only(audit(files, "pytorch-cuda-mac"), "error damaged-binary").subject == "lib/libb.dylib"

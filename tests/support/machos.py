@@ -93,7 +93,7 @@ def load_command(number, body=b""):
     return struct.pack("<II", number, 8 + len(body)) + body
 
 
-def _dylib_command(number, library):
+def dylib_command(number, library):
     """`library` is a name, or (name, current version, compatibility version)."""
     name, *versions = (library, "1", "1") if isinstance(library, str) else library
     fields = struct.pack("<4I", 24, 2, *map(_packed_version, versions))
@@ -122,9 +122,9 @@ def assemble(
 ):
     """The bytes of a Mach-O file. It claims `filler` more bytes at its end, for the caller to add."""
     commands = [
-        *([_dylib_command(0xD, install_name)] if kind == "dylib" else []),
-        *(_dylib_command(0xC, library) for library in [*needs, LIBSYSTEM]),
-        *(_dylib_command(0x80000018, library) for library in weak),
+        *([dylib_command(0xD, install_name)] if kind == "dylib" else []),
+        *(dylib_command(0xC, library) for library in [*needs, LIBSYSTEM]),
+        *(dylib_command(0x80000018, library) for library in weak),
         *(load_command(0x8000001C, struct.pack("<I", 12) + rpath.encode() + b"\0") for rpath in rpaths),
         *([load_command(0x24, struct.pack("<II", _packed_version(min_macos), 0))] if min_macos else []),
         *commands,

@@ -42,8 +42,9 @@ CODES = CodeTable(
     ),
     (
         "wrong-architecture",
-        "error",
-        "A binary has no x86_64 slice. One beside its twin, as `tool_arm64` by `tool_x86_64`, is allowed.",
+        "error or warning",
+        "A binary has no x86_64 slice. One beside its twin, as `tool_arm64` by `tool_x86_64`, is allowed. "
+        "A 32-bit program is a warning, since High Sierra runs it.",
     ),
     (
         "wrong-platform",
