@@ -16,7 +16,7 @@
   says: [no cudnn]
 - log: "ERROR: No matching distribution found for tensorflow-gpu==1.12"
   codes: [no-official-mac-package]
-  says: [conda install -c macgpu tensorflow-gpu-mac]
+  says: [conda install -c macgpu tensorflow-gpu-mac=1.12.0 cudatoolkit-mac=10.0]
 - log: "UnsatisfiableError:\n  - cudatoolkit-mac -> __osx[version='>=10.13,<10.14']"
   codes: [not-high-sierra]
 - log: "CondaHTTPError: HTTP 403 FORBIDDEN for url <https://mac.example/t/s3cret/macgpu/osx-64/repodata.json>"
@@ -476,6 +476,7 @@
 - log: "Allocator (GPU_0_bfc) ran out of memory trying to allocate 64.00MiB.  Current allocation summary follows."
   codes: [gpu-out-of-memory]
 - log: "Allocator (GPU_0_bfc) ran out of memory trying to allocate 1.02GiB. The caller indicates that this is not a failure"
+  codes: [gpu-memory-low]
 - log: "subprocess.CalledProcessError: Command '['python', 'run_test.py']' died with <Signals.SIGILL: 4>."
   codes: [illegal-instruction]
 - log: "/usr/include/stdio.h(88): error: extra text after expected end of number"
@@ -607,5 +608,141 @@
 - log: "Using TensorFlow backend.\nIllegal instruction"
   codes: [illegal-instruction]
 - log: "RuntimeError: CUDA error: an illegal instruction was encountered"
+  codes: [gpu-bad-access]
 - log: "CUDA driver version is insufficient for CUDA runtime version\nUnknownError: Fail to find the dnn implementation."
   codes: [cuda-driver-unusable]
+
+# Whole names
+- log: "ld: library not found for -lnccl_helpers"
+- log: "ld: library not found for -lgompertz"
+- log: "ld: library not found for -lcudnn_wrapper"
+- log: "ld: library not found for -lcudart-shim"
+- log: "import tensorflow\nModuleNotFoundError: No module named 'mockito'"
+- log: "ResolvePackageNotFound:\n  - cudnnenv=0.8"
+
+# Too new for High Sierra, in any program
+- log: "dyld: Symbol not found: _aligned_alloc\n  Referenced from: /usr/local/bin/rg\n  Expected in: /usr/lib/libSystem.B.dylib"
+  codes: [built-for-newer-macos]
+  says: ["_aligned_alloc, which came in libSystem with macOS 10.15"]
+- log: "ImportError: dlopen(/e/a.so, 2): Symbol not found: __ZNSt3__14__fs10filesystem8__statusERKNS1_4pathEPNS_10error_codeE\n  Referenced from: /e/a.so\n  Expected in: /usr/lib/libc++.1.dylib"
+  codes: [built-for-newer-macos]
+  says: [came in libc++ with macOS 10.15]
+- log: "Symbol not found: __ZNSt3__14__fs10filesystem8__statusERKNS1_4pathEPNS_10error_codeE\n  Referenced from: /e/a.so\n  Expected in: /e/lib/libc++.1.dylib"
+  codes: [built-for-newer-macos]
+  says: [conda update libcxx]
+- log: "dyld: lazy symbol binding failed: Symbol not found: _objc_alloc_init\n  Referenced from: /e/lib/libSDL2.dylib"
+  codes: [built-for-newer-macos]
+  says: [libobjc]
+- log: "dyld: cannot load 'cmake' (load command 0x80000034 is unknown)"
+  codes: [built-for-newer-macos]
+- log: "dyld: Symbol not found: _aligned_allocator_new\n  Referenced from: /usr/local/bin/own"
+- log: "ERROR: This installer requires macOS >=11.0, but system has 10.13.6."
+  codes: [program-refuses-macos]
+  says: [needs macOS 11.0]
+
+# Faults that strike after the compile
+- log: |
+    File "/m/lib/python3.13/site-packages/conda_build/post.py", line 1472, in check_overlinking_impl
+    FileNotFoundError: [Errno 2] No such file or directory: '/System/Library/Frameworks/A.framework/A.tbd'
+  codes: [link-check-crashed]
+  says: [overlinking_ignore_patterns]
+- log: "cat: No such file or directory: '/usr/lib/libz.tbd'"
+- log: "ld: can't open -exported_symbols_list file: -filelist"
+  codes: [link-line-too-long]
+  says: [tensorflow/tensorflow.bzl]
+- log: "ImportError: dlopen(/e/torch/_C.so, 9): Library not loaded: @rpath/libomp.dylib\n  Referenced from: /e/torch/lib/libcaffe2.dylib"
+  codes: [openmp-runtime-missing]
+  says: ["@rpath/libiomp5.dylib"]
+- log: "E tensorflow/stream_executor/cuda/cuda_driver.cc:300] failed call to cuInit: CUDA_ERROR_NO_DEVICE\nSegmentation fault: 11"
+  codes: [crash-without-gpu]
+  says: [CFRelease(kext_infos)]
+- log: "BUILD START: ['pytorch-cuda-mac-1.7.1-cuda101_py37_0.conda']\nfatal error: error in backend: IO failure on output stream: No space left on device"
+  codes: [disk-full]
+  says: [macgpu clean]
+- log: "Building caffe2/a.o\nclang: error: unable to execute command: Killed: 9"
+  codes: [compiler-killed]
+  says: [MACGPU_JOBS]
+
+# PyTorch 1.7
+- log: "Undefined symbols for architecture x86_64:\n  \"long at::Tensor::item<long>() const\", referenced from:\n      _THCudaTensor_maskedCopy in torch_cuda_generated_THCTensorMaskedFloat.cu.o"
+  codes: [long-is-not-int64]
+  says: [--stack pytorch-1.7]
+- log: "BUILD START: ['pytorch-cuda-mac-1.7.1-cuda101_py37_0.conda']\ntorch/csrc/jit/codegen/cuda/kernel_cache.cpp:29:22: error: format specifies type 'long' but the argument has type 'int64_t' (aka 'long long') [-Werror,-Wformat]"
+  codes: [long-is-not-int64]
+  says: ["%lld", source_edits.ini]
+- log: "torch/csrc/jit/codegen/cuda/instrumentation.cpp:54:22: error: cannot initialize a variable of type 'const unsigned int' with an rvalue of type 'pthread_t _Nonnull' (aka '_opaque_pthread_t *')"
+  codes: [thread-id-is-a-pointer]
+- log: "ModuleNotFoundError: No module named 'peachpy.x86_64.avx'"
+  codes: [peachpy-missing]
+  says: [USE_NNPACK=0]
+- log: "Undefined symbols for architecture x86_64:\n  \"_cudnnBatchNormalizationBackwardEx\", referenced from:\n      at::native::cudnn_batch_norm_backward in BatchNorm.cpp.o"
+  codes: [cuda-symbol-missing]
+  says: [CUDNN_ROOT]
+- log: "ValueError: Unknown CUDA arch (3.0) or GPU not supported"
+  codes: [extension-architecture-refused]
+  says: ["-gencode"]
+- log: "RuntimeError: default_program(22): error: identifier \"__ldg\" is undefined"
+  codes: [fuser-needs-newer-gpu]
+  says: [_jit_override_can_fuse_on_gpu]
+- log: "RuntimeError: Error in dlopen or dlsym: dlopen(libcaffe2_nvrtc.dylib, 6): image not found"
+  codes: [nvrtc-not-loaded]
+- log: "RuntimeError: fft: ATen not compiled with MKL support"
+  codes: [fft-needs-mkl]
+- log: "RuntimeError: Didn't find engine for operation quantized::linear_prepack NoQEngine"
+  codes: [cpu-library-left-out]
+- log: "RuntimeError: PyTorch was compiled without NumPy support"
+  codes: [built-without-library]
+  says: [did not find NumPy]
+- log: "    return torch.ops.torchvision.nms(boxes, scores, iou_threshold)\nRuntimeError: Not compiled with GPU support"
+  codes: [torchvision-operator-on-cpu]
+- log: "RuntimeError: No such operator torchvision::nms"
+  codes: [torchvision-for-other-torch]
+  says: [torchvision-cuda-mac=0.8.2 cudatoolkit-mac=10.1]
+- log: "File \"/e/torch/utils/tensorboard/summary.py\"\nAttributeError: module 'numpy' has no attribute 'float'"
+  codes: [numpy-too-new]
+
+# A working install, on a GPU that also drives the display
+- log: "I tensorflow/core/common_runtime/gpu/gpu_device.cc:1432] Found device 0 with properties:\ntotalMemory: 2.00GiB freeMemory: 86.21MiB"
+  codes: [gpu-memory-low]
+  says: [Only 86.21MiB]
+- log: "I tensorflow/core/common_runtime/gpu/gpu_device.cc:1432] Found device 0 with properties:\ntotalMemory: 2.00GiB freeMemory: 886.21MiB"
+- log: "RuntimeError: cuda runtime error (6) : the launch timed out and was terminated at THCTensorCopy.cu:70\nRuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED"
+  codes: [gpu-watchdog]
+- log: "E cuda_event.cc:48] Error polling for event status: failed to query event: CUDA_ERROR_LAUNCH_TIMEOUT\nF gpu_event_mgr.cc:274] Unexpected Event status: 1"
+  codes: [gpu-watchdog]
+- log: "File \"/home/a/train.py\"\nRuntimeError: CUDA error: the launch timed out and was terminated"
+- log: "RuntimeError: CUDA error: device-side assert triggered"
+  codes: [gpu-bad-access]
+  says: [CUDA_LAUNCH_BLOCKING=1]
+- log: "RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED"
+  codes: [gpu-kernel-failed]
+  says: ["1. The GPU has too little memory", "2. A kernel ran for more than"]
+- log: "RuntimeError: cuda runtime error (4) : unspecified launch failure at THCCachingHostAllocator.cpp:265"
+  codes: [gpu-kernel-failed]
+- log: "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"
+  codes: [gpu-out-of-memory]
+- log: "RuntimeError: cuda runtime error (7) : too many resources requested for launch at SpatialUpSamplingBilinear.cu:67"
+  codes: [gpu-launch-refused]
+- log: "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_SUPPORTED. This error may appear if you passed in a non-contiguous input."
+  codes: [gpu-input-refused]
+- log: "RuntimeError: CUDA error: peer access is not supported between these two devices"
+  codes: [gpu-feature-missing]
+- log: "RuntimeError: CUDA error: all CUDA-capable devices are busy or unavailable"
+  codes: [gpu-lost]
+- log: "RuntimeError: CUDA error: unknown error"
+  codes: [gpu-lost]
+  says: [caffeinate]
+- log: "RuntimeError: cuda runtime error (63) : OS call failed or operation not supported on this OS at THCStorage.cu:66"
+  codes: [gpu-refused-by-macos]
+  says: ["1. The GPU has too little memory"]
+- log: "RuntimeError: CUDA error: device kernel image is invalid"
+  codes: [no-code-for-gpu]
+- log: "RuntimeError: CUDA error: system has unsupported display driver / cuda driver combination"
+  codes: [cuda-driver-unusable]
+- log: "RuntimeError: CUDA error: invalid device ordinal"
+  codes: [gpu-number-unknown]
+- log: "RuntimeError: cuda runtime error (71) : operation not supported at torch/csrc/generic/StorageSharing.cpp:232"
+  codes: [gpu-in-child-process]
+- log: "terminate called after throwing an instance of 'c10::Error'\n  what(): CUDA error: driver shutting down"
+  codes: [gpu-used-at-exit]
+- log: "    case CUDA_ERROR_LAUNCH_TIMEOUT:\n      return cudaErrorLaunchTimeout;"

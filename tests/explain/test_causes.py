@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from macgpu_doctor.explain.causes import CAUSES
-from support.logs import explain
+from support.client_failures import FAILURES, saved_logs
+from support.logs import codes, explain
 
 HERE = Path(__file__).parent
 CASES = yaml.safe_load((HERE / "cases.yaml").read_text(encoding="utf-8"))
@@ -39,7 +40,8 @@ def test_case(case):
 
 def test_every_cause_has_a_case():
     tested = {code for case in CASES for code in case.get("codes", [])} | {row["code"] for row in REPORTS}
-    assert {cause.code for cause in CAUSES} <= tested
+    tested |= {code for failure in FAILURES for log in saved_logs(failure).values() for code in codes(log)}
+    assert {cause.code for cause in CAUSES} - tested == set()
 
 
 def test_a_warning_is_not_an_error():

@@ -77,7 +77,7 @@ def test_the_pyz_gives_the_same_answers_on_old_pythons(environment, tmp_path):
     python, pyz = tool(environment, "python"), tmp_path / "macgpu-doctor.pyz"
     pyz.write_bytes(pyz_bytes())
     cases = yaml.safe_load((HERE / "cases.yaml").read_text(encoding="utf-8"))
-    logs = [case["log"] for case in cases] + [path.read_text() for path in LOGS.glob("*.log")]
+    logs = [case["log"] for case in cases] + [path.read_text() for path in HERE.glob("*logs/*.log")]
     answers = subprocess.check_output([python, "-c", _EXPLAIN_ALL, pyz], input=json.dumps(logs), text=True)
     assert json.loads(answers) == json.loads(json.dumps([explain(log) for log in logs]))
 

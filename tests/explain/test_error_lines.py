@@ -35,7 +35,7 @@ def test_a_healthy_log_gives_nothing(log):
         "nvcc error : 'ptxas' died due to signal 11",
         "ld: library not found for -lssl",
         "ld: 2 duplicate symbols for architecture x86_64",
-        "OMP: Error #15: Initializing libomp.dylib",
+        "OMP: Error #13: Assertion failure at kmp_runtime.cpp(6480).",
         "fatal: reference is not a tree: 83221655",
         "ValueError: bad shape",
         "conda.exceptions.CondaError: no such thing",
@@ -48,9 +48,9 @@ def test_a_healthy_log_gives_nothing(log):
     ],
 )
 def test_the_first_real_error_comes_before_what_only_reports_it(error):
-    summary = "ERROR: /w/BUILD:1:1: C++ compilation of rule '//a' failed (Exit 1)\nFAILED: a.o\n"
-    log = HEALTHY + summary + error + "\nmake: *** [all] Error 2\nOSError: later\n"
-    assert explain(log) == ([], (HEALTHY.count("\n") + 3, error))
+    for summary in ("ERROR: /w/BUILD:1:1: C++ compilation of rule '//a' failed (Exit 1)", "FAILED: a.o"):
+        log = f"{HEALTHY}{summary}\n{error}\nmake: *** [all] Error 2\nOSError: later\n"
+        assert explain(log) == ([], (HEALTHY.count("\n") + 2, error))
 
 
 def test_conda_build_names_the_package_that_it_lacks():

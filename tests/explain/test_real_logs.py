@@ -1,4 +1,4 @@
-"""Logs that the real conda clients and conda-build write here and now."""
+"""Logs that the real conda-build writes here and now."""
 
 import subprocess
 
@@ -6,34 +6,11 @@ import pytest
 
 from support.cli import REPOSITORY
 from support.clients import Client
-from support.logs import codes, explain
-from support.loopback import serve_folder
-from support.packages import index_folder, make_package
+from support.logs import explain
+from support.packages import index_folder
 from support.tools import tool
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.mark.parametrize("kind", ["conda", "conda-4.9", "micromamba"])
-def test_a_failed_install(kind, tmp_path):
-    channel = tmp_path / "www/macgpu"
-    make_package(channel / "osx-64", "cudatoolkit-mac", "10.0", depends=["__osx >=10.13,<10.14"])
-    index_folder(channel)
-    client = Client(tmp_path / "Users/ana", kind, macos="10.14.6")
-
-    def install(url, package):
-        result = client.run(
-            "create", "--dry-run", "-n", "x", "--override-channels", "-c", url, package, check=False
-        )
-        return codes(result.stdout + result.stderr)
-
-    assert install(channel.as_uri(), "cudatoolkit-mac") == ["not-high-sierra"]
-    assert install(channel.as_uri(), "cudatoolkit=8.0") == ["no-official-mac-package"]
-    assert install(channel.as_uri(), "pytorch-cuda-mac=1.0.1") == ["package-not-in-channel"]
-    with serve_folder(tmp_path / "www", login="ana:secret") as host:
-        assert install(f"http://{host}/macgpu", "cudatoolkit-mac") == ["channel-refuses-login"]
-    with serve_folder(client.home) as host:
-        assert install(f"http://{host}/macgpu", "cudatoolkit-mac") == ["package-not-in-channel"]
 
 
 def build(folder, script):

@@ -7,9 +7,9 @@ import pytest
 
 from macgpu_doctor.explain.causes import CAUSES
 from macgpu_doctor.explain.causes.cause import Seen
-from macgpu_doctor.explain.clues import CLUES, read_clues
+from macgpu_doctor.explain.clues import CLUES, derived_clues
 from macgpu_doctor.explain.diagnosis import SIGNATURE_LISTS as LISTS
-from macgpu_doctor.explain.signatures import Hit, Search, prepared, squeeze
+from macgpu_doctor.explain.signatures import Search, prepared, squeeze
 from macgpu_doctor.explain.windows import MARGIN, read_windows
 from macgpu_doctor.stacks import bundled_stacks
 
@@ -41,7 +41,7 @@ def example(parsed):
 
 
 def found(pattern, log):
-    search = Search({"name": [pattern]})
+    search = Search({"name": [pattern]}, {})
     for window in read_windows(io.BytesIO(log.encode())):
         search.feed(window)
     return search.hits.get("name")
@@ -64,15 +64,19 @@ def test_every_signature_yields_advice_with_and_without_clues(cause):
     for pattern in [*cause.signatures, *cause.hints]:
         hit = found(pattern, example(parser.parse(prepared(pattern).pattern)))
         for clues in ({}, every_clue):
-            advice = cause.advise(Seen({**clues, **hit.values}, bundled_stacks()[0]))
+            advice = cause.advise(Seen({**clues, **hit.values}, bundled_stacks()))
             assert advice.message and advice.fix
             assert "{" not in advice.message + advice.fix
+            assert all(
+                "cudatoolkit-mac=" in line
+                for line in re.findall(r"`conda .*?`", advice.fix)
+                if "-mac" in line
+            )
 
 
 def test_causes_name_only_what_exists():
     codes = [cause.code for cause in CAUSES]
-    everything = {name: Hit({}, [], (0, 0)) for name in CLUES}
-    clues = {*read_clues(everything), *read_clues({"linux_or_windows": everything["mac"]})}
+    clues = {*CLUES, *derived_clues({})}
     assert len({*codes, *CLUES}) == len(codes) + len(CLUES)
     for cause in CAUSES:
         assert set(cause.hides) <= set(codes) - {cause.code}

@@ -6,10 +6,13 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from support.bare_names import assert_names_stay_here
 from support.tools import tool
 
 PROGRAMS = {
     "conda": ("conda-build", "conda"),
+    "conda-4.5": ("conda-4.5", "conda"),
+    "conda-4.8": ("conda-4.8", "conda"),
     "conda-4.9": ("conda-4.9", "conda"),
     "micromamba": ("micromamba", "micromamba"),
     "pixi": ("pixi", "pixi"),
@@ -39,6 +42,7 @@ class Client:
             "CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false",
             "CONDA_NOTIFY_OUTDATED_CONDA": "false",
             "CONDA_NUMBER_CHANNEL_NOTICES": "0",
+            "MAMBA_CHANNEL_ALIAS": (self.home / "public").as_uri(),  # micromamba ignores conda's variable.
             "MAMBA_ROOT_PREFIX": str(self.home / "mamba"),
             "PIXI_OVERRIDE_PLATFORM": "osx-64",
         }
@@ -53,6 +57,7 @@ class Client:
 
     def run(self, *arguments, check=True, cwd=None):
         command = [self.program, *map(str, arguments)]
+        assert_names_stay_here(self.program, self.env, " ".join(command[1:]))
         result = subprocess.run(
             command, env=self.env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
@@ -68,6 +73,7 @@ class Client:
 
     def shell(self, lines, typed="", check=True):
         """Run lines in bash, in the home folder, with this client as `conda`. `typed` answers prompts."""
+        assert_names_stay_here(self.program, self.env, lines)
         folder = self.home / "bin"
         folder.mkdir(exist_ok=True)
         (folder / "conda").write_text(f'#!/bin/sh\nexec {shlex.quote(str(self.program))} "$@"\n')

@@ -7,6 +7,8 @@ from support.host import require_user_namespaces
 ENVIRONMENTS = {
     "actionlint": ["actionlint"],
     "bubblewrap": ["bubblewrap"],
+    "conda-4.5": ["conda=4.5.12", "python=3.6"],
+    "conda-4.8": ["conda=4.8.3", "python=3.7", "tqdm"],  # conda imports it, and does not ask for it.
     "conda-4.9": ["conda=4.9.2", "python=3.8"],
     "conda-build": toolchain.CONDA_BUILD,
     "llvm": ["clang=19", "lld=19", "llvm-tools=19"],

@@ -46,7 +46,7 @@ def explain_failure(step: Step, reason: str, log: Path) -> Outcome:
     from macgpu_doctor.explain import explain_stream
 
     with log.open("rb") as stream:
-        explanation = explain_stream(stream)
+        explanation = explain_stream(stream, [stack.for_doctor() for stack in step.stacks])
     findings = tuple(explanation.findings)
     if explanation.first_error and not has_errors(findings):
         reason += (

@@ -19,6 +19,13 @@ def command(log: str, as_json: bool) -> None:
       macgpu explain build.log
       python -c "import torch" 2>&1 | macgpu explain -
     """
+    from macgpu.building.stacks import doctor_stacks
+    from macgpu.errors import MacgpuError
+    from macgpu.project import find_project
     from macgpu_doctor.explain.command import run
 
-    raise click.exceptions.Exit(run(log, as_json))
+    try:
+        stacks = doctor_stacks(find_project())
+    except MacgpuError:  # A faulty stack file must not stop a log from being read.
+        stacks = []
+    raise click.exceptions.Exit(run(log, as_json, stacks))

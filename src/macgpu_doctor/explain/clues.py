@@ -6,6 +6,10 @@ A clue's value is its group named `value`, if it has one.
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import TYPE_CHECKING
+from macgpu_doctor.core.cuda_toolkit import TOOLKITS_FOLDER
+from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS
+from macgpu_doctor.core.versions import has_prefix, version_key
+from macgpu_doctor.explain.causes.wordings import OUR_PACKAGES
 
 if TYPE_CHECKING:
     from typing import Mapping  # noqa: F401
@@ -13,23 +17,44 @@ if TYPE_CHECKING:
     from macgpu_doctor.explain.signatures import Hit  # noqa: F401
 
 _CUDA = r"(?P<value>(?:1[0-2]|[5-9])\.\d)"
+_TOOLKIT_ROOT = TOOLKITS_FOLDER.lower() + "/cuda-" + _CUDA
+_COMPILED = "|".join(framework.package for framework in GPU_FRAMEWORKS)
 _PYTHON = r"(?P<value>2\.7|3\.(?:1[0-4]|[3-9]))"
 _WINDOWS_PACKAGE = "libsite-packages"  # Its backslash is squeezed out.
+_MACOS = r"(?P<value>[12]\d\.\d\d?(?:\.\d)?)"
 _BAZEL = r"(?P<value>\d\.\d\d?\.\d)"
 _GPU = r"(?P<value>(?:nvidia)?(?:geforce|quadro|titan)[a-z0-9]{1,16}?)"
 
 CLUES = {
     # The CUDA toolkit that is installed, or that the build used.
     "toolkit": [
-        r"/developer/nvidia/cuda-" + _CUDA + "/bin/nvcc",
+        _TOOLKIT_ROOT + "/bin/nvcc",
         r"cuda compilation tools, release " + _CUDA,
         r"caffe2: cuda detected: " + _CUDA,
         r"found cuda: [^(]{1,80}\(found (?:suitable )?(?:exact )?version " + _CUDA,
         r"tf_cuda_version=" + _CUDA,
         r"sdk version you want to use[^\]]{1,80}\]: " + _CUDA,
-        r"/developer/nvidia/cuda-" + _CUDA,
+        _TOOLKIT_ROOT,
         r"cuda (?:/cudnn |runtime |toolkit )?version:? " + _CUDA,
         r"cuda: " + _CUDA,
+    ],
+    # A toolkit or a cuDNN that the log only speaks of. These choose the stack to recommend, and no more.
+    "toolkit_named": [r"build start: \[[a-z-]{1,30}[\d.]{1,10}-cuda(?P<value>\d{2,3})_", r"cuda " + _CUDA],
+    "cudnn_named": [r"cudnn (?:version:? )?v?(?P<value>[5-8]\.\d)"],
+    # A build by one of our compiled recipes.
+    "our_recipe": [
+        r"build start: \[(?:" + _COMPILED + ")",
+        r"/(?:" + _COMPILED + r")_\d{13}/",
+        r"source_edits",
+    ],
+    # What PyTorch 1.7 and its torchvision have, and 1.0 lacks.
+    "late_pytorch": [
+        r"torch_(?:cuda|cpu)\.d",
+        r"torch[=-]{0,2}(?:1\.(?:[5-9]|1\d)|2\.\d)\.\d",
+        r"jit/codegen/cuda",
+        r"xnnpack",
+        r"torch_cuda_generated",
+        r"torchvision::",
     ],
     "pytorch": [
         r"torch",
@@ -81,7 +106,33 @@ CLUES = {
         r"packagesnotfounderror",
         r"could not solve for environment",
         r"nothing provides",
+        r"cannot solve the request",
     ],
+    "conda_fetch_failed": [
+        r"conda(?:http|ssl)error",
+        r"proxyerror: conda",
+        r"proxy username:",
+        r"unavailableinvalidchannel",
+        r"libmamba (?:multiple errors|download error|transfer finalized|failed to download)",
+        r"download error \(\d\d?\)",
+        r"reason: transfer finalized",
+        r"error sending request for url",
+        r"http status (?:client|server) error",
+    ],
+    "curl_failed": [r"curl: \(\d\d?\)"],
+    "https_used": [r"httpsconnection", r"for url <https"],
+    "our_channel": [r"/macgpu(?![-_]doctor)", r"-c macgpu", r"channel (?:name: )?macgpu"],
+    "our_package": OUR_PACKAGES.split("|"),
+    "pixi": [r"failed to solve requirements of environment", r"cannot solve the request"],
+    # pixi does not name our alias package when that hides conda-forge's builds.
+    "outranked": [r"excluded because due to strict channel priority"],
+    "libmamba": [r"could not solve for environment", r"libmamba"],
+    "conda_solved": [r"solving environment:"],
+    "conda_collected": [r"collecting package metadata"],
+    # As the solver sees it.
+    "macos": [r"__osx==" + _MACOS, r"virtual packages : .{0,200}?__osx=" + _MACOS],
+    "conda_libcxx": [r"expected in: (?!/usr/lib/)[^:]{1,300}?/libc\+\+"],
+    "gpu_used": [r"gpu_(?:device|init|0_bfc|bfc)", r"total memory:", r"stream_executor/cuda"],
     "index_unreachable": [r"could not fetch url", r"after connection broken by"],
     "installed_package": [r"-packages/(?:torch|tensorflow)/_{0,2}init"],
     "windows_package": [_WINDOWS_PACKAGE],
@@ -126,10 +177,18 @@ def read_clues(hits):
     # type: (Mapping[str, Hit]) -> dict[str, str]
     """The clues among the hits, and those that follow from them."""
     clues = {name: hits[name].values.get("value", "") for name in CLUES if name in hits}
-    if any(name in clues for name in ("pytorch", "tensorflow", "nvidia")):
-        clues["ours"] = ""  # The log is about a framework or CUDA.
-    if "ours" in clues or "python" in clues:
-        clues["python_or_ours"] = ""
-    if "linux_or_windows" in clues and "mac" not in clues:
-        clues["other_system"] = ""
-    return clues
+    return dict(clues, **{name: "" for name, holds in derived_clues(clues).items() if holds})
+
+
+def derived_clues(clues):
+    # type: (Mapping[str, str]) -> dict[str, bool]
+    return {
+        "ours": any(name in clues for name in ("pytorch", "tensorflow", "nvidia")),  # A framework, or CUDA.
+        "python_or_ours": any(name in clues for name in ("python", "pytorch", "tensorflow", "nvidia")),
+        "other_system": "linux_or_windows" in clues and "mac" not in clues,
+        "fetch_failed": "conda_fetch_failed" in clues or "curl_failed" in clues,
+        "our_package_or_alias": "our_package" in clues or "outranked" in clues,
+        "conda_before_4_6": "conda_solved" in clues and "conda_collected" not in clues,
+        "high_sierra": has_prefix(clues.get("macos", ""), "10.13"),
+        "later_macos": version_key(clues.get("macos", "")) >= (11,),
+    }

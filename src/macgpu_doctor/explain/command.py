@@ -5,21 +5,25 @@ from __future__ import absolute_import, unicode_literals
 import argparse
 import sys
 
-from macgpu_doctor.compat import to_text
+from macgpu_doctor.compat import TYPE_CHECKING, to_text
 from macgpu_doctor.core.errors import MacgpuError
 from macgpu_doctor.core.findings import has_errors, report_document
 from macgpu_doctor.explain.diagnosis import Explanation, explain_stream, quote  # noqa: F401
 from macgpu_doctor.report import print_findings, print_json, say
+from macgpu_doctor.stacks import Stack  # noqa: F401
+
+if TYPE_CHECKING:
+    from typing import Sequence  # noqa: F401
 
 
-def explain_file(path):
-    # type: (str) -> Explanation
+def explain_file(path, stacks):
+    # type: (str, Sequence[Stack]) -> Explanation
     """Explain a file, or standard input for "-"."""
     if to_text(path) == "-":
-        return explain_stream(getattr(sys.stdin, "buffer", sys.stdin))  # type: ignore[arg-type]
+        return explain_stream(getattr(sys.stdin, "buffer", sys.stdin), stacks)  # type: ignore[arg-type]
     try:
         with open(path, "rb") as log:
-            return explain_stream(log)
+            return explain_stream(log, stacks)
     except EnvironmentError as error:
         raise MacgpuError(
             "Cannot read {}: {}.".format(to_text(path), to_text(error.strerror)),
@@ -38,9 +42,9 @@ def print_explanation(explanation):
         say("No known cause, and no line of this log looks like an error.")
 
 
-def run(path, as_json):
-    # type: (str, bool) -> int
-    explanation = explain_file(path)
+def run(path, as_json, stacks=()):
+    # type: (str, bool, Sequence[Stack]) -> int
+    explanation = explain_file(path, stacks)
     if as_json:
         line = explanation.first_error
         print_json(report_document(explanation.findings, first_error=line._asdict() if line else None))

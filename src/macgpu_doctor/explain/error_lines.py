@@ -90,6 +90,36 @@ def _lines_of(text):
     return "\n".join(shown(line) for line in text.splitlines())
 
 
+def _candidates(window):
+    # type: (Window) -> Iterator[tuple[int, str]]
+    """For each line that may hold an error: the offset of the sign, and the line."""
+    lower = window.text.lower()
+    found = {match.start() for regex in _CANDIDATES for match in regex.finditer(lower, window.start)}
+    # In a log that has lost its line ends, a warning anywhere would otherwise excuse every error.
+    collapsed = len(lower) > LINE_WIDTH and b"\n" not in lower.strip()
+    judged = 0
+    for offset in sorted(found):
+        if judged <= offset < window.end:
+            start, end = window.line_bounds(offset)
+            if collapsed:
+                text = window.text[max(start, offset - _NEAR) : offset + _SIGN]
+            else:
+                text, judged = window.text[start:end], end
+            yield offset, " ".join(text.decode("ascii", "ignore").split())
+
+
+def reported_errors(window):
+    # type: (Window) -> Iterator[tuple[int, str, bool]]
+    """The offset and the line of each error, and whether it is real or only follows from another."""
+    for offset, text in _candidates(window):
+        if _HARMLESS.search(text):
+            continue
+        if _FOLLOW_ON.search(text):
+            yield offset, text, False
+        elif _REAL.search(text):
+            yield offset, text, True
+
+
 class ErrorLines(object):
     def __init__(self):
         # type: () -> None
@@ -127,34 +157,15 @@ class ErrorLines(object):
 
     def _find_real(self, window):
         # type: (Window) -> None
-        for offset, text, end in self._candidates(window):
-            if _HARMLESS.search(text):
-                continue
-            if _FOLLOW_ON.search(text):
-                if not self._follow_on:
-                    self._follow_on, self._offset = window.line_at(offset), window.offset + offset
-            elif _REAL.search(text):
+        for offset, _, is_real in reported_errors(window):
+            if is_real:
                 self._offset = window.offset + offset
                 self._real = line = window.line_at(offset)
+                end = window.line_bounds(offset)[1]
                 rest = window.text[end : end + MARGIN]
                 if _HEADING.search(line.text) and rest.strip():
                     following = window.line_at(end + len(rest) - len(rest.lstrip()))
                     self._real = Line(line.number, line.text + " " + following.text)
                 return
-
-    def _candidates(self, window):
-        # type: (Window) -> Iterator[tuple[int, str, int]]
-        """For each line that may hold an error: the offset of the sign, the line, and where the line ends."""
-        lower = window.text.lower()
-        found = {match.start() for regex in _CANDIDATES for match in regex.finditer(lower, window.start)}
-        # In a log that has lost its line ends, a warning anywhere would otherwise excuse every error.
-        collapsed = len(lower) > LINE_WIDTH and b"\n" not in lower.strip()
-        judged = 0
-        for offset in sorted(found):
-            if judged <= offset < window.end:
-                start, end = window.line_bounds(offset)
-                if collapsed:
-                    text = window.text[max(start, offset - _NEAR) : offset + _SIGN]
-                else:
-                    text, judged = window.text[start:end], end
-                yield offset, " ".join(text.decode("ascii", "ignore").split()), end
+            if not self._follow_on:
+                self._follow_on, self._offset = window.line_at(offset), window.offset + offset

@@ -6,17 +6,21 @@ bytes, and wrapped at any column.
 
 A signature is a regular expression in lower case, written with its spaces and apostrophes for the reader.
 It starts with literal text, has no `|` outside a group, and bounds every repeat, so that time is linear.
+One that ends in `\\b` must end where a word of the log ends, so that -lcudarray is not taken for -lcuda.
 """
 
 from __future__ import absolute_import, unicode_literals
 
+import itertools
 import re
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
 from macgpu_doctor.explain.windows import MARGIN, Line, Window, bytes_regex, shown  # noqa: F401
 
 if TYPE_CHECKING:
-    from typing import Mapping, Match, Sequence  # noqa: F401
+    from typing import Callable, Iterator, Mapping, Match, Sequence  # noqa: F401
+
+    GroupTests = Mapping[str, Callable[[Mapping[str, str]], object]]
 
 # `values` has the named groups as the log spells them; `lines` has the lines where the match starts and ends.
 # `place` has the offsets of the same two points, which keep their order however the log is wrapped.
@@ -26,6 +30,8 @@ _LOWER = bytes(bytearray(range(256))).lower()
 _DROPPED = bytes(bytearray(range(33)) + bytearray(range(127, 256))) + b"\"'`*>\\|#"
 _LINE_BREAK = bytes_regex(r"\r*\n[\s>|#]*")
 _SHOWN_LINES = 3
+_WORD_GOES_ON = bytes_regex(r"\w|-[A-Za-z]")
+_MOST_TRIES = 20  # For one signature in one window: tracing a match back to the log is slow.
 
 _ESCAPE_OR_CLASS = re.compile(r"\\[a-z]|\[(?:\\.|[^\]])*\]|\\(\W)")
 _GROUP = re.compile(r"\([^()]*\)")
@@ -49,8 +55,8 @@ def _longest_literal(pattern):
     return bytes(bytearray(ord(letter) % 128 for letter in max(_NOT_LITERAL.split(text), key=len)))
 
 
-# A pattern as it is searched for, and a text whose absence spares the search.
-Signature = NamedTuple("Signature", [("pattern", str), ("literal", bytes)])
+# A pattern as it is searched for, a text whose absence spares the search, and whether it must end a word.
+Signature = NamedTuple("Signature", [("pattern", str), ("literal", bytes), ("ends_word", bool)])
 
 _PREPARED = {}  # type: dict[str, Signature]
 
@@ -58,8 +64,8 @@ _PREPARED = {}  # type: dict[str, Signature]
 def prepared(written):
     # type: (str) -> Signature
     if written not in _PREPARED:
-        pattern = re.sub("[ ']", "", written)
-        _PREPARED[written] = Signature(pattern, _longest_literal(pattern))
+        pattern = re.sub(r"[ ']|\\b$", "", written)
+        _PREPARED[written] = Signature(pattern, _longest_literal(pattern), written.endswith(r"\b"))
     return _PREPARED[written]
 
 
@@ -74,14 +80,33 @@ class _Squeezed(object):
         self.end = len(self.text) - len(squeeze(window.text[window.end :]))
         self._holds = {}  # type: dict[bytes, bool]
 
-    def search(self, signature):
-        # type: (Signature) -> Hit | None
+    def search(self, signature, tests):
+        # type: (Signature, GroupTests) -> Hit | None
         if signature.literal not in self._holds:
             self._holds[signature.literal] = signature.literal in self.text
         if not self._holds[signature.literal]:
             return None
-        match = bytes_regex(signature.pattern).search(self.text, self.start)
-        return self._hit(match) if match and match.start() < self.end else None
+        for match in itertools.islice(self._matches(signature), _MOST_TRIES):
+            if signature.ends_word and _WORD_GOES_ON.match(
+                self.window.text, self._offset(match.end() - 1) + 1
+            ):
+                continue
+            hit = self._hit(match)
+            if all(passes(hit.values) for group, passes in tests.items() if group in hit.values):
+                return hit
+        return None
+
+    def _matches(self, signature):
+        # type: (Signature) -> Iterator[Match[bytes]]
+        """Each match. One that must end a word may have run into the next, so shorter ones follow it."""
+        regex = bytes_regex(signature.pattern)
+        for found in regex.finditer(self.text, self.start):
+            match = found if found.start() < self.end else None
+            while match:
+                yield match
+                match = (
+                    regex.match(self.text, match.start(), match.end() - 1) if signature.ends_word else None
+                )
 
     def _offset(self, position):
         # type: (int) -> int
@@ -113,10 +138,12 @@ class Search(object):
     """Looks for named lists of signatures, and keeps one hit for each.
 
     The earliest in its list wins. A hit gives way to one in a later window only if that one has values.
+    A match that has a group named in `tests` counts only if its values pass that test.
     """
 
-    def __init__(self, lists):
-        # type: (Mapping[str, Sequence[str]]) -> None
+    def __init__(self, lists, tests):
+        # type: (Mapping[str, Sequence[str]], GroupTests) -> None
+        self._tests = tests
         self.hits = {}  # type: dict[str, Hit]
         self._wanted = {name: [prepared(pattern) for pattern in patterns] for name, patterns in lists.items()}
 
@@ -125,7 +152,7 @@ class Search(object):
         squeezed = _Squeezed(window)
         for name, wanted in self._wanted.items():
             for rank, signature in enumerate(wanted):
-                hit = squeezed.search(signature)
+                hit = squeezed.search(signature, self._tests)
                 if hit:
                     self.hits[name] = hit
                     wanted[:] = [better for better in wanted[:rank] if "(?P<" in better.pattern]

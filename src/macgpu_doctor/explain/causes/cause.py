@@ -3,6 +3,9 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER
+from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS, Framework, install_specs  # noqa: F401
+from macgpu_doctor.explain.best_stack import best_stack, has_toolkit
 from macgpu_doctor.stacks import Stack  # noqa: F401
 
 if TYPE_CHECKING:
@@ -11,15 +14,17 @@ if TYPE_CHECKING:
 Advice = NamedTuple("Advice", [("message", str), ("fix", str)])
 
 RUN_DOCTOR = "Run `macgpu doctor`: it names the versions for this Mac."
+BUILD_AGAIN = "run `macgpu build` again: it compiles only what depends on that file."
+SHARED_LIB = SHARED_ROOT + "/lib"
 
 
 class Seen(object):
     """What the log showed: the named groups of a cause's signature, and the clues."""
 
-    def __init__(self, values, stack):
-        # type: (Mapping[str, str], Stack) -> None
+    def __init__(self, values, stacks):
+        # type: (Mapping[str, str], Sequence[Stack]) -> None
         self._values = values
-        self.stack = stack
+        self._stacks = stacks
 
     def __contains__(self, name):
         # type: (str) -> bool
@@ -29,10 +34,31 @@ class Seen(object):
         # type: (str) -> str
         return self._values.get(name, "")
 
+    @property
+    def frameworks(self):
+        # type: () -> list[Framework]
+        """Those that the log is about, or else all."""
+        return [framework for framework in GPU_FRAMEWORKS if framework.name in self] or list(GPU_FRAMEWORKS)
+
+    def stack_with(self, *fields):
+        # type: (*str) -> Stack
+        return best_stack(self._stacks, self._values, *fields)
+
+    @property
+    def stack(self):
+        # type: () -> Stack
+        """The best stack that compiles the log's framework."""
+        return self.stack_with(self.frameworks[0].name, "xcode_max")
+
+    def shows_toolkit_of(self, stack):
+        # type: (Stack) -> bool
+        return has_toolkit(stack, self._values)
+
     def format(self, template):
         # type: (str) -> str
-        """Fill in {name} from the log, and {stack.cuda} and the like from the first stack."""
-        return template.format(stack=self.stack, **self._values)
+        """Fill in {name} from the log, NVIDIA's folders, and {stack.cuda} and the like."""
+        folders = {"cuda_root": SHARED_ROOT, "cuda_lib": SHARED_LIB, "toolkits": TOOLKITS_FOLDER}
+        return template.format(stack=self.stack, **dict(self._values, **folders))
 
 
 class Cause(object):
@@ -82,21 +108,58 @@ def says(message, fix):
     return lambda seen: Advice(seen.format(message), seen.format(fix))
 
 
-def either(symptom, likelier, other):
-    # type: (str, Advice, Advice) -> Advice
-    """For a symptom that the log cannot pin on one cause."""
+def either(symptom, *causes):
+    # type: (str, *Advice) -> Advice
+    """For a symptom that the log cannot pin on one cause. There are two or three, the likeliest first."""
+    numbered = list(enumerate(causes, 1))
     return Advice(
-        "{} Two causes fit, likeliest first:\n1. {}\n2. {}".format(symptom, likelier.message, other.message),
-        "1. {}\n2. {}".format(likelier.fix, other.fix),
+        "{} {} causes fit, likeliest first:".format(symptom, {2: "Two", 3: "Three"}[len(causes)])
+        + "".join("\n{}. {}".format(number, cause.message) for number, cause in numbered),
+        "\n".join("{}. {}".format(number, cause.fix) for number, cause in numbered),
     )
+
+
+def our_lines(seen, command, frameworks):
+    # type: (Seen, str, Sequence[Framework]) -> str
+    """`command` with the specs of our build of each framework, from the stack that suits the log."""
+    chosen = [(framework, seen.stack_with(framework.name)) for framework in frameworks]
+    lines = " or ".join(
+        "`{} {}`".format(command, install_specs(framework, getattr(stack, framework.name), stack.cuda))
+        for framework, stack in chosen
+    )
+    if all(seen.shows_toolkit_of(stack) for _, stack in chosen):
+        return lines
+    return lines + " (for another toolkit, `macgpu doctor` gives the line)"
 
 
 def install_ours(seen):
     # type: (Seen) -> str
-    """The command that installs our build of the framework that the log is about."""
-    both = ("pytorch" in seen) == ("tensorflow" in seen)
-    names = [name for clue, name in _PACKAGES if both or clue in seen]
-    return "`macgpu connect URL`, then `conda install -c macgpu {}`".format("` or `".join(names))
+    return "`macgpu connect URL`, then " + our_lines(seen, "conda install -c macgpu", seen.frameworks)
 
 
-_PACKAGES = (("pytorch", "pytorch-cuda-mac"), ("tensorflow", "tensorflow-gpu-mac"))
+def create_ours(seen):
+    # type: (Seen) -> str
+    return our_lines(seen, "conda create -n NAME -c macgpu -c conda-forge", seen.frameworks)
+
+
+def build_ours(seen, framework):
+    # type: (Seen, Framework) -> str
+    stack = seen.stack_with(framework.name, "xcode_max")
+    return "`macgpu build --stack {}` makes {} {} with CUDA {} and cuDNN {}".format(
+        stack.name, framework.title, getattr(stack, framework.name), stack.cuda_min or stack.cuda, stack.cudnn
+    )
+
+
+def source_edit(seen, edit, otherwise=""):
+    # type: (Seen, str, str) -> str
+    """The fix for a fault in a framework's source. A build by hand may have another way out."""
+    if "our_recipe" not in seen:
+        return (otherwise + " " + edit).strip()
+    return "{} Add that to the recipe's source_edits.ini, or correct the entry that is there, and {}".format(
+        edit, BUILD_AGAIN
+    )
+
+
+def says_edit(message, edit):
+    # type: (str, str) -> Callable[[Seen], Advice]
+    return lambda seen: Advice(message, source_edit(seen, edit))

@@ -3,7 +3,7 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.core.versions import major_minor, version_key
-from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, says  # noqa: F401
+from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, says, source_edit  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import missing_symbol
 from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.toolkits import TOOLKITS, find_toolkit
@@ -111,7 +111,8 @@ def _unknown_architecture(seen):
 
 def _old_toolkit(seen):
     # type: (Seen) -> Advice
-    minimum = seen["minimum"] or "9.0"  # Which brought the warp functions that end in _sync.
+    # 9.0 brought the warp functions that end in _sync.
+    minimum = seen["minimum"] or ("10.1 Update 2 (10.1.243)" if "update" in seen else "9.0")
     return Advice(
         "This revision needs CUDA {} or later, and the nvcc that the build found is older.".format(minimum),
         "Install a later toolkit and put its bin folder first on PATH, or build an earlier release. Check "
@@ -126,7 +127,7 @@ def _openmp_library(seen):
         return Advice(message, _WITHOUT_OPENMP)
     return Advice(
         message,
-        'In TensorFlow, take "-lgomp" out of linkopts in third_party/gpus/cuda/BUILD.tpl, and build again.',
+        source_edit(seen, 'In TensorFlow, take "-lgomp" out of linkopts in third_party/gpus/cuda/BUILD.tpl.'),
     )
 
 
@@ -162,8 +163,8 @@ def _old_target(seen):
 
 
 _WITHOUT_OPENMP = (
-    "Build from clean without it. For PyTorch, set EXTRA_CAFFE2_CMAKE_FLAGS to "
-    '"-DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DUSE_OPENMP=OFF", or uninstall libomp.'
+    "Build from clean without it, or uninstall libomp. For PyTorch 1.0, set EXTRA_CAFFE2_CMAKE_FLAGS to "
+    '"-DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DUSE_OPENMP=OFF"; for later releases, USE_OPENMP=0.'
 )
 _CXX11_NAMES = "move|forward|shared_ptr|unique_ptr|nullptr_t|function|enable_if|to_string"
 _CXX11_HEADERS = (
@@ -219,6 +220,7 @@ CAUSES = [
             r"pytorch requires cuda (?P<minimum>\d\d?\.\d) (?:and|or) above",
             r"could not find cuda: found unsuitable version [\d.]{3,8}, but required is at least "
             r"(?P<minimum>\d\d?\.\d)",
+            r"error: (?:use of undeclared )?identifier (?P<update>cusparsegeterrorstring)\b",
             r"identifier _{0,2}(?:(?:shfl(?:_up|_down|_xor)?|ballot|all|any)_sync|syncwarp|activemask) is "
             r"undefined",
         ],
@@ -240,8 +242,8 @@ CAUSES = [
         ],
         says(
             "The source defines or uses {name} as it was in an earlier toolkit.",
-            "Build with the toolkit of this release's time: PyTorch {stack.pytorch} takes CUDA {stack.cuda}. "
-            "Toolkits sit side by side in /Developer/NVIDIA.",
+            "Build with the toolkit of this release's time, or build a later release. Toolkits sit side by "
+            "side in {toolkits}.",
         ),
         "NVIDIA/nccl#62; the cuSPARSE wordings are recalled and unconfirmed",
         unless=["other_system"],
@@ -257,7 +259,7 @@ CAUSES = [
         ],
         says(
             "nvcc is from CUDA {nvcc}, and the rest of the build is set up for CUDA {other}.",
-            "Make PATH, /usr/local/cuda and the build's settings name one toolkit, and configure again from "
+            "Make PATH, {cuda_root} and the build's settings name one toolkit, and configure again from "
             "clean. `macgpu doctor --for build` lists the toolkits.",
         ),
         "TensorFlow's cuda_configure.bzl and PyTorch's cuda.cmake",
@@ -332,7 +334,7 @@ CAUSES = [
         "openmp-library",
         "The build links GNU OpenMP",
         [
-            r"library not found for -?l(?P<library>gomp|omp|iomp5)",
+            r"library not found for -?l(?P<library>gomp|omp|iomp5)\b",
             r"ld: library (?P<library>gomp|omp|iomp5) not found",
         ],
         _openmp_library,
@@ -354,7 +356,7 @@ CAUSES = [
         "The deployment target is too old for the code",
         [
             r"fatal error: (?:" + _CXX11_HEADERS + r") file not found",
-            r"library not found for -lstdc\+\+",
+            r"library not found for -lstdc\+\+\b",
             r"invalid deployment target for -stdlib=libc\+\+",
             r"include path for (?:stdlibc|libstdc)\+\+ headers not found.{0,1500}?"
             r"fatal error: \w{1,20} file not found",

@@ -2,7 +2,7 @@
 
 from __future__ import absolute_import, unicode_literals
 
-from macgpu_doctor.core.cuda_toolkit import toolkit_root
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, toolkit_root
 from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, says  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import (
     CUDNN_LIBRARY,
@@ -13,6 +13,8 @@ from macgpu_doctor.explain.causes.wordings import (
 )
 
 _RENAMED = r"lib(?P<part>cublas|cufft|curand|cusolver|cusparse)\.(?P<version>10\.[12])\.dylib"
+_HEADERS = "cuda(?:_fp16|_runtime|_(?:runtime|profiler|device_runtime)_api)?|cublas_v2|" + TOOLKIT_PARTS
+_STATIC = "(?:_static|devrt)?"
 
 
 def _toolkit_not_found(seen):
@@ -21,8 +23,8 @@ def _toolkit_not_found(seen):
     absent = Advice(
         "The build cannot find {}: the toolkit is not installed, is another version, or is not where the "
         "build looks.".format(seen["library"] or "the CUDA toolkit"),
-        "Install it, put {}/bin on PATH, and give the build /usr/local/cuda (CUDA_HOME or CUDA_TOOLKIT_PATH) "
-        "and the version that is there.".format(toolkit_root(version)),
+        "Install it, put {}/bin on PATH, and give the build {} (CUDA_HOME or CUDA_TOOLKIT_PATH) and the "
+        "version that is there.".format(toolkit_root(version), SHARED_ROOT),
     )
     if "versioned_flag" in seen:
         bazel = Advice(
@@ -65,22 +67,26 @@ CAUSES = [
             r"cannot find (?:cuda toolkit path|(?P<library>nvcc) at)",
             r"could not find any (?P<library>(?:cuda|cublas_api|cupti)\.h|"
             r"libcu(?!dnn)[a-z]{2,6})[\d.]{0,6}(?:dylib)? (?:in any|matching)",
-            r"library not found for (?P<library>-?l(?::lib)?(?:" + TOOLKIT_PARTS + "|cuda))",
+            r"library not found for (?P<library>-?l(?::lib)?(?:"
+            + TOOLKIT_PARTS
+            + "|cuda)"
+            + _STATIC
+            + r")\b",
             r"ld: file not found: (?P<library>-l(?:" + TOOLKIT_PARTS + r"))\.(?P<versioned_flag>\d)",
             r"ld: library (?P<library>" + TOOLKIT_PARTS + "|cuda) not found",
             r"in the cmake files:.{0,600}?cuda_(?P<library>" + TOOLKIT_PARTS + r")_library \(advanced\)",
             r"\(message\): could not find cuda \(missing",
             r"cuda_home environment variable is not set",
             r"the nvcc binary could not be located",
-            r"could not find (?P<library>nvcc)",
-            r"failed to find (?P<library>nvcc)",
+            r"could not find (?P<library>nvcc)\b",
+            r"failed to find (?P<library>nvcc)\b",
             r"no cmake_cuda_compiler could be found",
             r"cannot find (?P<library>libdevice[\w.]{1,16}?\.bc)",
-            r"fatal error: [\w/]{0,40}?(?P<library>(?:cuda(?:_\w{1,16})?|cublas_v2|"
-            + TOOLKIT_PARTS
+            r"fatal error: (?:[\w/]{1,40}/)?(?P<library>(?:"
+            + _HEADERS
             + r")\.h)(?: file not found|: no such file)",
             r"nvcc: (?:command not found|no such file or directory)",
-            r"command not found: nvcc",
+            r"command not found: nvcc\b",
             r"no such file or directory: [\w./-]{0,60}?nvcc(?![\w./-])",
             r"\(message\): specify cuda_toolkit_root_dir",
         ],
@@ -96,9 +102,9 @@ CAUSES = [
         + [
             r"invalid path to cudnn [\d.]{0,8} toolkit",
             r"cannot find (?:cudnn\.h|cudnn install path|libcudnn[\d.]{1,8}dylib)",
-            r"fatal error: [\w/]{0,40}cudnn\.h(?: file not found|: no such file)",
-            r"library not found for -?l(?::lib)?cudnn",
-            r"ld: (?:file not found: -l|library )cudnn",
+            r"fatal error: (?:[\w/]{1,40}/)?cudnn\.h(?: file not found|: no such file)",
+            r"library not found for -?l(?::lib)?cudnn" + _STATIC + r"\b",
+            r"ld: (?:file not found: -l|library )cudnn" + _STATIC + r"\b",
             r"unable to (?:locate|find) cudnn",
             r"in the cmake files:.{0,600}?cudnn_(?:library|include)",
             r"\(message\): could not find cudnn",
@@ -108,7 +114,7 @@ CAUSES = [
         says(
             "cuDNN's header, its library or the libcudnn.dylib link is not where the build looks, or is "
             "another version. cuDNN is a download of its own.",
-            "Copy cudnn.h to /usr/local/cuda/include and libcudnn* (with the link) to /usr/local/cuda/lib, "
+            "Copy cudnn.h to {cuda_root}/include and libcudnn* (with the link) to {cuda_lib}, "
             "or pass the archive to `macgpu build --cudnn PATH`.",
         ),
         "tensorflow/tensorflow#6354",
@@ -120,12 +126,12 @@ CAUSES = [
         [
             r"ld: file not found: @rpath/cuda\.framework",
             r"can't map file, errno=22 file [^:]{0,200}?cuda\.framework",
-            r"framework not found cuda",
+            r"framework not found cuda\b",
         ],
         says(
             "On a Mac, libcuda.dylib stands in front of the CUDA driver's framework. The build does not tell "
             "the linker where that is, or hands it the framework's folder as a library.",
-            "With the CUDA driver installed, link /usr/local/cuda/lib/libcuda.dylib (for PyTorch, "
+            "With the CUDA driver installed, link {cuda_lib}/libcuda.dylib (for PyTorch, "
             "-DCUDA_CUDA_LIB=that file), and add -F/Library/Frameworks to LDFLAGS.",
         ),
         "pytorch/pytorch#8022",

@@ -4,8 +4,15 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
-from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, install_ours, says  # noqa: F401
-from macgpu_doctor.explain.causes.wordings import IN_WHICH, missing_symbol
+from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, create_ours, either, install_ours, says  # noqa: F401
+from macgpu_doctor.explain.causes.wordings import (
+    ALLOWED,
+    IN_A_FRAMEWORK,
+    IN_WHICH,
+    allowed_versions,
+    clashing_versions,
+    missing_symbol,
+)
 
 _FORMULAS = {
     "libmpi": "open-mpi",
@@ -22,8 +29,6 @@ _LEAKS = (
 )
 # Any folder but the system's and NVIDIA's.
 _BUILDERS_FOLDER = r"/(?!usr/local/cuda|usr/lib/|system/|developer/|library/frameworks/)"
-_IN_A_FRAMEWORK = r"referenced from: [^:]{0,400}?(?:/(?:lib)?torch/|/tensorflow(?:_core)?/|/caffe2/)"
-_EXPECTED_IN_MACOS = r"expected in: /(?:system/library/|usr/lib/lib(?:system|c\+\+))"
 # Only in Python 2, then only in Python 3 or from one of its releases on.
 _OF_ANOTHER_PYTHON = (
     "int_|string_|cobject_|unicodeucs[24]_|_zerostruct|class_type|_initmodule4|"
@@ -62,6 +67,12 @@ def _source_tree(seen):
 
 def _other_python(seen):
     # type: (Seen) -> Advice
+    if "allowed" in seen:
+        return Advice(
+            "The build of ours that conda tried is for Python {}, and the environment or the command has "
+            "another.".format(" or ".join(allowed_versions(seen["allowed"]))),
+            "Make a new environment, and leave its Python to conda: {}.".format(create_ours(seen)),
+        )
     built = "is for Python " + seen["built"] if "built" in seen else "has no build for this Python"
     return Advice(
         "This release of the package {}, and a compiled package serves one version only.".format(built),
@@ -108,6 +119,18 @@ def _conda_library(seen):
     )
 
 
+def _openmp_runtime(seen):
+    # type: (Seen) -> Advice
+    return Advice(
+        "The package was linked against LLVM's OpenMP runtime, which comes with conda-forge's MKL. "
+        "Anaconda's MKL brings Intel's instead, which has only the name libiomp5.dylib.",
+        "Run `install_name_tool -change @rpath/libomp.dylib @rpath/libiomp5.dylib FILE` on the file that "
+        "asks for it: both runtimes have that name. Or start anew from conda-forge: {}.".format(
+            create_ours(seen)
+        ),
+    )
+
+
 def _illegal_instruction(seen):
     # type: (Seen) -> Advice
     return Advice(
@@ -118,16 +141,6 @@ def _illegal_instruction(seen):
         "Use a build for an older CPU ({}), or build with a fixed -march=nehalem in CC_OPT_FLAGS.".format(
             install_ours(seen)
         ),
-    )
-
-
-def _newer_macos(seen):
-    # type: (Seen) -> Advice
-    macos = "macOS " + seen["macos"] if "macos" in seen else "a later macOS"
-    return Advice(
-        "A library was built for {}, and needs what this Mac's system lacks.".format(macos),
-        "Install an older release of the package that holds it. With conda 4.8.4 or later, and not pip, most "
-        "such builds are avoided.",
     )
 
 
@@ -179,18 +192,18 @@ CAUSES = [
             r"does not define (?:module export|init) function \((?:py)?init_{0,2}(?:pywrap_tensorflow|c\))",
             r"symbol not found" + IN_WHICH + "_{0,2}py(?:" + _OF_ANOTHER_PYTHON + ")",
             r"library not loaded: [^:]{0,200}?(?:libpython|python\.framework/versions/)(?P<built>[23]\.\d\d?)"
-            r"[^:]{1,20} " + _IN_A_FRAMEWORK,
+            r"[^:]{1,20} " + IN_A_FRAMEWORK,
             r"def tfe_\w{1,60}\(\w{1,8}, async\):",
-            r"-mac[^/]{0,200}?python(?:\[version=)?=(?P<built>3\.6),<3\.7[^/]{0,300}?"
-            r"(?:your python|but none of|conflicts with)",
+            r"-mac[^/]{0,300}?python " + ALLOWED + " (?:but none of|which conflicts with)",
             r"satisfies the requirement (?:tensorflow|torch)(?:[=<~]{1,2}[\w.]{1,12})? \(from",
             r"no matching distribution found for (?:tensorflow|torch)(?![-_a-z]|={2,3}[\d.]{1,8}\+)",
-        ],
+        ]
+        + clashing_versions("python"),
         _other_python,
         "pytorch/pytorch#574",
         needs=["ours"],
         unless=["other_system", "index_unreachable"],
-        hides=["imported-from-source-tree"],
+        hides=["imported-from-source-tree", "add-on-conflict", "conflict-not-named"],
     ),
     Cause(
         "builders-library-missing",
@@ -202,7 +215,7 @@ CAUSES = [
             r"library not loaded: (?P<library>"
             + _BUILDERS_FOLDER
             + r"(?![^:]{0,200}/lib(?:cu|nv|python|mkl|iomp))"
-            r"[^:]{1,200}?\.dylib) " + _IN_A_FRAMEWORK,
+            r"[^:]{1,200}?\.dylib) " + IN_A_FRAMEWORK,
             r"symbol not found: \w{1,200}? referenced from: (?P<library>/usr/local/[^:]{0,160}?lib(?:"
             + _LEAKS
             + r")[^:/]{0,40}?\.dylib)",
@@ -228,7 +241,7 @@ CAUSES = [
         [
             r"symbol not found" + IN_WHICH + _TAKES_GNU_TYPE,
             r"symbol not found" + IN_WHICH + "_{0,3}gomp_",
-            r"library not found for -?lgcc(?:_s|_eh|_ext)",
+            r"library not found for -?lgcc(?:_s|_eh|_ext)\b",
             r"expected in: /usr/lib/libstdc\+\+",
             r"undefined symbols for architecture x86_64: [^,]{0,200}?" + _GNU_STRING_DEMANGLED,
             r"error: unrecognized command-?line option "
@@ -246,22 +259,29 @@ CAUSES = [
         unless=["other_system"],
     ),
     Cause(
-        "built-for-newer-macos",
-        "A library needs a later macOS",
+        "openmp-runtime-missing",
+        "LLVM's OpenMP runtime is missing from the environment",
+        [r"library not loaded: @rpath/libomp\.dylib"],
+        _openmp_runtime,
+        "the install name in conda-forge's llvm-openmp",
+        needs=["pytorch"],
+        hides=["builders-library-missing"],
+    ),
+    Cause(
+        "two-openmp-runtimes",
+        "Two OpenMP runtimes are loaded",
         [
-            r"which was built for mac os x (?P<macos>10\.1[4-6]|1[1-9]\.\d)",
-            r"which was built for mac os x (?P<macos>10\.1[0-3])\) " + _EXPECTED_IN_MACOS,
-            r"symbol not found: (?!_{0,3}emutls)\w{1,400}? "
-            + _IN_A_FRAMEWORK
-            + "[^:]{1,200}? "
-            + _EXPECTED_IN_MACOS,
-            r"symbol not found: _{0,4}(?:chkstk_darwin|darwin_check_fd_set_overflow)",
-            r"load command 0x8000003[34] is unknown",
+            r"error 15: initializing \w{1,30}\.\w{1,6}, but found",
+            r"multiple copies of the openmp runtime have been linked",
         ],
-        _newer_macos,
-        "tensorflow/tensorflow#38601",
-        needs=["ours"],
-        hides=["builders-library-missing", "conda-library-missing", "built-with-gcc"],
+        says(
+            "Two packages each bring an OpenMP runtime, and the second to start aborts the process. Usually "
+            "Anaconda's intel-openmp meets conda-forge's llvm-openmp, or the copy inside a pip wheel.",
+            "Keep one: `conda list openmp` shows them. Take every package from conda-forge, in a new "
+            "environment, and none that is compiled from pip. KMP_DUPLICATE_LIB_OK=TRUE only hides the "
+            "check, and may give wrong results.",
+        ),
+        "pytorch/pytorch#78490",
     ),
     Cause(
         "illegal-instruction",
@@ -299,6 +319,14 @@ CAUSES = [
         ),
         "NumPy's own message",
         needs=["ours"],
+    ),
+    _too_new(
+        "numpy-too-new",
+        "NumPy",
+        "numpy<1.24",
+        [r"module numpy has no attribute (?:float|int|bool|object|typedict)\b"],
+        "NumPy 1.24 removed np.float and its like",
+        "ours",
     ),
     _too_new(
         "pillow-too-new",

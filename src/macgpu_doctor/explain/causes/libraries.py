@@ -2,9 +2,19 @@
 
 from __future__ import absolute_import, unicode_literals
 
+from macgpu_doctor.core.cuda_toolkit import TOOLKITS_FOLDER, library_folders
 from macgpu_doctor.core.versions import has_prefix
-from macgpu_doctor.explain.causes.cause import RUN_DOCTOR, Advice, Cause, Seen, either, install_ours, says  # noqa: F401
-from macgpu_doctor.explain.causes.wordings import CUDNN_LIBRARY, TOOLKIT_LIBRARY, not_loaded
+from macgpu_doctor.explain.causes.cause import (  # noqa: F401
+    RUN_DOCTOR,
+    SHARED_LIB,
+    Advice,
+    Cause,
+    Seen,
+    either,
+    install_ours,
+    says,
+)
+from macgpu_doctor.explain.causes.wordings import CRASH, CUDNN_LIBRARY, TOOLKIT_LIBRARY, not_loaded
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
 
 # What a failure to load a library leads to.
@@ -13,6 +23,8 @@ _FOLLOW_ONS = [
     "gpu-not-visible",
     "crash-while-loading-cuda",
     "cudnn-cannot-start",
+    "gpu-kernel-failed",
+    "gpu-input-refused",
     "cuda-symbol-missing",
     "cudart-not-linked",
 ]
@@ -43,7 +55,7 @@ def _toolkit_library(seen):
     # From 10.1 on, most names hold the major version alone; NVTX and NVVM have versions of their own.
     wanted = {"10": "10.1 or 10.2", "1": ""}.get(seen["version"], seen["version"])
     wanted = "" if "nvvm" in library else wanted
-    folder = "/usr/local/cuda/extras/CUPTI/lib" if "cupti" in library.lower() else "/usr/local/cuda/lib"
+    folder = library_folders("", "cupti")[-1] if "cupti" in library.lower() else SHARED_LIB
     matches = bool(installed) and any(has_prefix(version, installed) for version in wanted.split(" or "))
     name = ("CUDA " + wanted).strip()
     message = "The CUDA toolkit is not installed."
@@ -57,8 +69,8 @@ def _toolkit_library(seen):
     sip = _hidden_by_sip(seen, folder)
     absent = Advice(
         message,
-        "Install the {} toolkit (toolkits sit side by side in /Developer/NVIDIA), or use a package built for "
-        "the one that you have. `macgpu doctor` lists both.".format(name),
+        "Install the {} toolkit (toolkits sit side by side in {}), or use a package built for the one that "
+        "you have. `macgpu doctor` lists both.".format(name, TOOLKITS_FOLDER),
     )
     symptom = "The loader cannot find {}.".format(library)
     if seen["folder"].startswith("/"):  # No search path comes into it.
@@ -76,12 +88,12 @@ def _cudnn_library(seen):
     # type: (Seen) -> Advice
     version = seen["version"]
     symptom = "The loader cannot find {}.".format(seen["library"] or "cuDNN")
-    sip = _hidden_by_sip(seen, "/usr/local/cuda/lib")
+    sip = _hidden_by_sip(seen, SHARED_LIB)
     if not version:
         versioned = "libcudnn.{}.dylib".format(seen["cudnn_file"] or "N")
         unlinked = Advice(
             "cuDNN was copied without its libcudnn.dylib link, or was not copied at all.",
-            "In /usr/local/cuda/lib, run `sudo ln -s {} libcudnn.dylib`.".format(versioned),
+            "In {}, run `sudo ln -s {} libcudnn.dylib`.".format(SHARED_LIB, versioned),
         )
         return either(symptom, unlinked, sip)
     other = seen["cudnn_file"] if seen["cudnn_file"] != version else ""
@@ -89,8 +101,8 @@ def _cudnn_library(seen):
         "cuDNN {} is not installed{}. It is a download of its own, not part of the toolkit.".format(
             version, ": the log shows cuDNN {}, which cannot serve".format(other) if other else ""
         ),
-        "Copy the lib folder of cuDNN {} for your CUDA version into /usr/local/cuda/lib, or install "
-        "cudnn-mac.".format(version),
+        "Copy the lib folder of cuDNN {} for your CUDA version into {}, or use our packages, which bring "
+        "their cuDNN: {}.".format(version, SHARED_LIB, install_ours(seen)),
     )
     return either(symptom, sip, absent) if "bazel" in seen or "sip" in seen else either(symptom, absent, sip)
 
@@ -110,8 +122,8 @@ def _crash_while_loading(seen):
         return Advice(
             "TensorFlow crashed while it opened the next library, {}, most likely because it is not "
             "there.".format(missing),
-            "Check that /usr/local/cuda/lib holds {}, with its unversioned link, and set LD_LIBRARY_PATH to "
-            "that folder so that TensorFlow names the file instead of crashing.".format(missing),
+            "Check that {} holds {}, with its unversioned link, and set LD_LIBRARY_PATH to that folder so "
+            "that TensorFlow names the file instead of crashing.".format(SHARED_LIB, missing),
         )
     return Advice(
         "After cuFFT, TensorFlow opens libcuda.1.dylib, a name that the Mac's CUDA driver does not install, "
@@ -130,15 +142,15 @@ def _driver_library(seen):
     if seen["folder"].startswith("/") or "framework" in seen:  # No search path comes into it.
         return absent
     unsearched = Advice(
-        "It is in /usr/local/cuda/lib alone, and the loader does not look there.",
-        "Put /usr/local/cuda/lib in LD_LIBRARY_PATH. If TensorFlow asks for libcuda.1.dylib, also run `sudo "
-        "ln -s libcuda.dylib /usr/local/cuda/lib/libcuda.1.dylib`.",
+        "It is in {} alone, and the loader does not look there.".format(SHARED_LIB),
+        "Put {0} in LD_LIBRARY_PATH. If TensorFlow asks for libcuda.1.dylib, also run `sudo ln -s "
+        "libcuda.dylib {0}/libcuda.1.dylib`.".format(SHARED_LIB),
     )
     return either("The loader cannot find libcuda.dylib.", unsearched, absent)
 
 
 _LINK_LIBCUDA = (
-    "Run `sudo ln -s libcuda.dylib /usr/local/cuda/lib/{library}`, and have that folder in "
+    "Run `sudo ln -s libcuda.dylib " + SHARED_LIB + "/{library}`, and have that folder in "
     "LD_LIBRARY_PATH and DYLD_LIBRARY_PATH."
 )
 
@@ -159,10 +171,21 @@ CAUSES = [
             "To compile a kernel at run time, as torch.jit does, NVRTC opens {library} by its bare name, "
             "and the loader does not look in the toolkit for it.",
             "Link it from the toolkit's lib folder into the environment's lib folder or /usr/local/lib: "
-            "`ln -s /usr/local/cuda/lib/{library} /usr/local/lib/`.",
+            "`ln -s {cuda_lib}/{library} /usr/local/lib/`.",
         ),
         "yusuketomoto/chainer-fast-neuralstyle#107",
         hides=["relative-rpath-ignored"],
+    ),
+    Cause(
+        "nvrtc-not-loaded",
+        "PyTorch cannot open its link to NVRTC",
+        [r"dlopen\((?:[^:,]{1,300}?/)?libcaffe2_nvrtc\.dylib, \w{1,6}\): image not found"],
+        says(
+            "PyTorch opens libcaffe2_nvrtc.dylib by its bare name, and the loader does not look in "
+            "torch/lib for it.",
+            "In torch/lib, run `install_name_tool -add_rpath @loader_path libtorch_cuda.dylib`.",
+        ),
+        "PyTorch's CUDAHooks.cpp, in dyld's usual wording",
     ),
     Cause(
         "relative-rpath-ignored",
@@ -171,7 +194,7 @@ CAUSES = [
         says(
             "This Python is protected by System Integrity Protection (SIP), so the loader ignores relative "
             "rpaths and DYLD_LIBRARY_PATH. CUDA's libraries will not be found.",
-            "Use conda's Python, or run `install_name_tool -add_rpath /usr/local/cuda/lib FILE` on the file "
+            "Use conda's Python, or run `install_name_tool -add_rpath {cuda_lib} FILE` on the file "
             "named above.",
         ),
         "tensorflow/tensorflow#5141",
@@ -221,9 +244,7 @@ CAUSES = [
         "TensorFlow crashes while it opens CUDA",
         [
             r"successfully opened cuda library lib(?P<last>cublas|cudnn|cufft|cuda)[\d.]{1,6}dylib "
-            r"locally(?:(?!successfully).){0,400}?(?:segmentation fault|segfault|sigsegv|exit code "
-            r"139|restarting kernel|kernel (?:has |appears to have )?died|exc_bad_access|signal 11|bus error|"
-            r"quit unexpectedly)"
+            r"locally(?:(?!successfully|cuinit).){0,400}?" + CRASH
         ],
         _crash_while_loading,
         "tensorflow/tensorflow#2773",

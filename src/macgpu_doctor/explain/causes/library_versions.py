@@ -4,12 +4,15 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER
 from macgpu_doctor.core.versions import major_minor
-from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, says  # noqa: F401
+from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, install_ours  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import TOOLKIT_PARTS, missing_symbol
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
 
-_STRAY_COPIES = "`macgpu doctor` finds stray copies in /usr/local/cuda, /Developer/NVIDIA and elsewhere."
+_STRAY_COPIES = "`macgpu doctor` finds stray copies in {}, {} and elsewhere.".format(
+    SHARED_ROOT, TOOLKITS_FOLDER
+)
 _NUMBER = r"\d\.\d\.\d\d?|[2-8]\d\d\d|\(\d,\d,\d\d?\)"
 _BUILT = "(?P<built>" + _NUMBER + ")"
 _LOADED = "(?P<loaded>" + _NUMBER + ")"
@@ -19,19 +22,27 @@ _RUNTIME = "cuda(?!registerlinkedbinary)"
 _PREFIX = (
     "(?:" + _RUNTIME + "|cudnn|cublas|cufft|curand|cusolver|cusparse|cupti|nvrtc|nvtx|" + _DRIVER_CALLS + ")"
 )
-_SYMBOL = r"(?P<symbol>_{0,3}" + _PREFIX + r"\w{1,80}?)"
+_START = r"(?P<camel_case>" + _PREFIX + r"\w)"  # As in cudaMalloc, and not in cudarray_new.
+_SYMBOL = r"(?P<symbol>_{0,3}" + _START + r"\w{0,80}?)"
 _ANY_SYMBOL = r"(?P<symbol>_{0,3}(?:cu|nv)\w{1,80}?)"
 
 
 def _missing_symbol(seen):
     # type: (Seen) -> Advice
     symbol = seen["symbol"].lstrip("_") or "this CUDA function"
+    if symbol == "cusparseGetErrorString":
+        return Advice(
+            "The installed libcusparse.10.dylib lacks cusparseGetErrorString, as that of the first CUDA 10.1 "
+            "(10.1.105) does. The updates of 10.1 share their file names, so the loader cannot tell.",
+            "Install the toolkit CUDA 10.1 Update 2 (10.1.243).",
+        )
     if "library" not in seen:
         return Advice(
             "No loaded library has {}: the build used its header, but did not link the library, or linked an "
             "older one.".format(symbol),
             "Leave one CUDA toolkit and one cuDNN in the build's sight, header and library of the same "
-            "version, and build from clean. `macgpu doctor --for build` finds stray copies.",
+            "version, and build from clean. `macgpu doctor --for build` finds stray copies."
+            + (" PyTorch 1.7 takes the right cuDNN from CUDNN_ROOT." if symbol.startswith("cudnn") else ""),
         )
     if symbol.startswith("cudnn"):
         fix = "Install the cuDNN that the package was built with, or a later one of the same major version."
@@ -84,6 +95,16 @@ def _cudnn_mismatch(seen):
     )
 
 
+def _cudart_not_linked(seen):
+    # type: (Seen) -> Advice
+    return Advice(
+        "Despite its advice, PyTorch searched no path: it looked among the libraries already loaded. So this "
+        "build is not linked to the shared CUDA runtime, and DYLD_LIBRARY_PATH will not help.",
+        "Build again from clean with the shared runtime (no CUDA_USE_STATIC_CUDA_RUNTIME), or use our build: "
+        "{}.".format(install_ours(seen)),
+    )
+
+
 CAUSES = [
     Cause(
         "cuda-symbol-missing",
@@ -97,7 +118,7 @@ CAUSES = [
             r"\.o\)? (?:\.\.\.)? " + _SYMBOL + r", referenced from",
             r"dlsym\(0x[0-9a-f]{1,16}, " + _SYMBOL + r"\): symbol not found",
         ]
-        + missing_symbol("_{1,3}" + _PREFIX),
+        + missing_symbol("_{1,3}" + _START),
         _missing_symbol,
         "TomHeaven/pytorch-osx-build#21",
         hides=["cudart-not-linked"],
@@ -124,7 +145,7 @@ CAUSES = [
         ],
         _cudnn_mismatch,
         "tensorflow/tensorflow#9414",
-        hides=["cudnn-cannot-start", "cudnn-not-loaded"],
+        hides=["cudnn-cannot-start", "gpu-input-refused", "cudnn-not-loaded"],
     ),
     Cause(
         "cudnn-does-not-fit-source",
@@ -151,12 +172,7 @@ CAUSES = [
             r"couldn't find libcudart\. make sure cuda libraries are installed",
             r"dlsym\(rtld_default, (?:cuda|cudnn|nvtx)\w{1,60}\): symbol not found",
         ],
-        says(
-            "Despite its advice, PyTorch searched no path: it looked among the libraries already loaded. So "
-            "this build is not linked to the shared CUDA runtime, and DYLD_LIBRARY_PATH will not help.",
-            "Build again from clean with the shared runtime (no CUDA_USE_STATIC_CUDA_RUNTIME), or install "
-            "pytorch-cuda-mac.",
-        ),
+        _cudart_not_linked,
         "PyTorch's torch/cuda/__init__.py",
     ),
 ]

@@ -4,14 +4,14 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
-from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, says  # noqa: F401
-from macgpu_doctor.explain.causes.wordings import IN_WHICH
+from macgpu_doctor.compat import TYPE_CHECKING
+from macgpu_doctor.core.frameworks import PYTORCH
+from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, build_ours, says, source_edit  # noqa: F401
+from macgpu_doctor.explain.causes.wordings import IN_WHICH, missing_symbol
 
-_USE_A_RELEASE = (
-    "Build a release that is known to compile on macOS, not master: `macgpu build pytorch` makes "
-    "{stack.pytorch} for CUDA {stack.cuda}. Later releases need patches for macOS, such as those of "
-    "TomHeaven/pytorch-osx-build."
-)
+if TYPE_CHECKING:
+    from typing import Callable  # noqa: F401
+
 _SUBMODULES = "nervanagpu|eigen|fbgemm|gloo|ideep|onnx|protobuf|cub|q?nnpack|cpuinfo|pybind11|sleef"
 _LONG = r"(?:const )?(?:(?:unsigned )?long|ptrdiff_t)"
 _INT64 = r"(?:const )?(?:u?int64_t(?: \(aka [a-z]{8,24}\))?|(?:unsigned )?long long)"
@@ -51,9 +51,26 @@ def _intrinsic(seen):
             needed,
             "3.0, as for a GT 650M or GT 750M" if needed in ("3.2", "3.5") else "a lower one",
         ),
-        "Build a release that serves it, such as PyTorch {}, or guard the call with `#if __CUDA_ARCH__ >= "
-        "{}0` and plain code. If your card has {} or more, list only its capability in "
-        "TORCH_CUDA_ARCH_LIST.".format(seen.stack.pytorch, needed.replace(".", ""), needed),
+        source_edit(
+            seen,
+            "Guard the call with `#if __CUDA_ARCH__ >= {}0` and plain code{}.".format(
+                needed.replace(".", ""), ", which for __ldg(p) is *p" if name == "ldg" else ""
+            ),
+            "If your card has {} or more, list only its capability in TORCH_CUDA_ARCH_LIST. If not, build a "
+            "release that serves it: {}. Or mend this source.".format(needed, build_ours(seen, PYTORCH)),
+        ),
+    )
+
+
+def _needs_edit(message, edit):
+    # type: (str, str) -> Callable[[Seen], Advice]
+    """For code that nobody upstream compiles with Apple's tools."""
+    use_a_release = (
+        "Build a release that is known to compile on macOS, not master: {}. Other releases need patches, "
+        "such as those of TomHeaven/pytorch-osx-build, or an edit of your own."
+    )
+    return lambda seen: Advice(
+        seen.format(message), source_edit(seen, edit, use_a_release.format(build_ours(seen, PYTORCH)))
     )
 
 
@@ -73,8 +90,8 @@ CAUSES = [
             "git cannot get third_party/{name}. Unless the network is down, its repository has moved or "
             "gone, or its history was rewritten.",
             "Check out the release first, then run `git submodule sync` and `git submodule update --init` "
-            "(not --recursive) with git 2.20 or later. PyTorch {stack.pytorch} avoids the dead repositories "
-            "of 0.4.",
+            "(not --recursive) with git 2.20 or later. `macgpu sources` checks every address of our "
+            "recipes, and keeps what it fetches.",
         ),
         "pytorch/pytorch#7793",
         needs=["pytorch"],
@@ -207,12 +224,40 @@ CAUSES = [
     Cause(
         "avx512-unsupported",
         "An optional part needs an AVX-512 compiler",
-        [r"cvtu32_mask16, referenced from", r"\(message\): a compiler with avx512 support is required"],
+        [
+            r"cvtu32_mask16, referenced from",
+            r"error: (?:implicit declaration of function|use of undeclared identifier) _?cvtu32_mask16",
+            r"\(message\): a compiler with avx512 support is required",
+        ]
+        + missing_symbol("_{0,2}cvtu32_mask16"),
         says(
             "FBGEMM or XNNPACK uses AVX-512 features that the Xcode which nvcc accepts does not have.",
             "Build without them: NO_FBGEMM=1 for PyTorch 1.0; USE_FBGEMM=0 USE_XNNPACK=0 for later releases.",
         ),
         "pytorch/pytorch#34451",
+    ),
+    Cause(
+        "peachpy-missing",
+        "NNPACK's assembler does not import",
+        [r"no module named peachpy", r"module specification for peachpy"],
+        says(
+            "NNPACK, an optional library for the CPU, is written for PeachPy, whose generated modules are "
+            "missing.",
+            "Build without it: USE_NNPACK=0, or NO_NNPACK=1 for PyTorch 1.0.",
+        ),
+        "pytorch/pytorch#46803",
+    ),
+    Cause(
+        "extension-architecture-refused",
+        "PyTorch's extension builder refuses compute capability 3.0",
+        [r"unknown cuda arch \(3\.0"],
+        says(
+            "torch.utils.cpp_extension has no 3.0 in its list, although nvcc 10 compiles for it.",
+            "Give nvcc the architecture yourself, which skips that check: put "
+            "-gencode=arch=compute_30,code=sm_30 in the extension's nvcc flags (torchvision: NVCC_FLAGS).",
+        ),
+        "pytorch/vision#1841",
+        hides=["unknown-gpu-architecture"],
     ),
     Cause(
         "intrinsic-needs-newer-gpu",
@@ -247,16 +292,33 @@ CAUSES = [
             r"symbol not found"
             + IN_WHICH
             + r"_{0,2}znk2at(?:6tensor|10tensorbase)(?:4item|4data|8data_ptr)il",
+            r"error: format specifies type (?:unsigned )?long but the argument has type [\w:<,]{1,120}? "
+            r"\(aka (?:unsigned )?long long\)",
         ]
         + [clash % types for clash in _CLASHES for types in _EITHER_WAY],
-        says(
+        _needs_edit(
             "This revision assumes that long and int64_t are one type. On macOS they are two, and nobody "
             "upstream builds the CUDA code there.",
-            _USE_A_RELEASE + " To patch it yourself, write int64_t for long at that line.",
+            "Write int64_t for long or ptrdiff_t at that line, and %lld for %ld.",
         ),
         "pytorch/pytorch#48903",
         needs=["pytorch"],
         unless=["other_system"],
+    ),
+    Cause(
+        "thread-id-is-a-pointer",
+        "The code takes pthread_t for a number",
+        [
+            r"int with an rvalue of type (?:_opaque_)?pthread_t",
+            r"error: (?:static_)?cast from (?:_opaque_)?pthread_t",
+            r"int from incompatible type (?:_opaque_)?pthread_t",
+        ],
+        _needs_edit(
+            "This revision stores pthread_self() in an integer. On macOS it is a pointer.",
+            "Write std::hash<pthread_t>()(pthread_self()) at that line.",
+        ),
+        "TomHeaven/pytorch-osx-build's patch for 1.7.0, in clang's usual wording",
+        needs=["pytorch"],
     ),
     Cause(
         "libcxx-in-device-code",
@@ -268,11 +330,11 @@ CAUSES = [
             r"include/c\+\+/v1/_{0,2}(?P<name>\w{1,30})\(\d{1,5}\): error: (?:calling a|identifier "
             r".{1,900}? is undefined in device code)",
         ],
-        says(
+        _needs_edit(
             "A kernel uses std::{name} from Apple's libc++, most likely in a form that is not constexpr "
             "there, so nvcc cannot compile it for the GPU. The fault is in this revision of the source, not "
             "in your setup.",
-            _USE_A_RELEASE,
+            "Use Thrust's counterpart or plain code at that line.",
         ),
         "pytorch/pytorch#37120",
     ),
@@ -302,7 +364,8 @@ CAUSES = [
         ],
         says(
             "The build did not find {part} and went on without it, as it does even with USE_CUDA=1.",
-            "Set CUDA_HOME, CUDNN_INCLUDE_DIR, CUDNN_LIB_DIR and CUDNN_LIBRARY, run `python setup.py clean`, "
+            "Set CUDA_HOME, CUDNN_INCLUDE_DIR, CUDNN_LIB_DIR and CUDNN_LIBRARY (for PyTorch 1.7, "
+            "CUDNN_ROOT), run `python setup.py clean`, "
             "and build again. `macgpu doctor --for build` shows what is installed.",
         ),
         "PyTorch's setup.py",

@@ -1,11 +1,21 @@
-"""Failures once the framework has loaded: the drivers, the GPU and its memory."""
+"""Failures once the framework has loaded: the drivers, and whether it sees the GPU and has code for it."""
 
 from __future__ import absolute_import, unicode_literals
 
 import re
 
 from macgpu_doctor.core.versions import version_key
-from macgpu_doctor.explain.causes.cause import RUN_DOCTOR, Advice, Cause, Seen, either, install_ours, says  # noqa: F401
+from macgpu_doctor.explain.causes.cause import (  # noqa: F401
+    RUN_DOCTOR,
+    Advice,
+    Cause,
+    Seen,
+    either,
+    install_ours,
+    says,
+    source_edit,
+)
+from macgpu_doctor.explain.causes.wordings import CRASH
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
 
 _WEB_DRIVER = Advice(
@@ -17,10 +27,6 @@ _HIDDEN = Advice(
     "The GPU is switched off or hidden: a MacBook Pro is using its Intel graphics, or "
     "CUDA_VISIBLE_DEVICES leaves it out.",
     "Turn off automatic graphics switching (Energy Saver), and unset CUDA_VISIBLE_DEVICES.",
-)
-_FREE_MEMORY = (
-    "Close other programs that use the GPU, and use smaller batches. In TensorFlow, set "
-    "gpu_options.allow_growth, or a lower per_process_gpu_memory_fraction."
 )
 _NAME_PART = re.compile(r"nvidia|geforce|quadro|titan|[gr]tx|gt|[a-z]?\d{2,4}(?:mx?)?|.+", re.IGNORECASE)
 
@@ -76,6 +82,22 @@ def _no_device(seen):
     return either("CUDA starts, and finds no device.", *causes)
 
 
+def _crash_without_gpu(seen):
+    # type: (Seen) -> Advice
+    return Advice(
+        "The CUDA driver is loaded, and finds no usable GPU. As TensorFlow looks up the driver's version to "
+        "say so, it reads a record that it has already freed.",
+        "{} To run without a GPU, TensorFlow needs an edit. {}".format(
+            _WEB_DRIVER.fix,
+            source_edit(
+                seen,
+                "In tensorflow/stream_executor/cuda/cuda_diagnostics.cc, remove the first "
+                "CFRelease(kext_infos) of FindKernelDriverVersion.",
+            ),
+        ),
+    )
+
+
 def _no_code_for_gpu(seen):
     # type: (Seen) -> Advice
     capability = _capability(seen)
@@ -105,32 +127,20 @@ def _too_old_warning(seen):
     return Advice(
         "PyTorch warns about any card of compute capability {}{} even if it was built with code for it. It "
         "is only a warning.".format(capability, card),
-        "Ignore it if the run goes on. If kernels fail, build with {} in TORCH_CUDA_ARCH_LIST, or install "
-        "pytorch-cuda-mac.".format(capability),
+        "Ignore it if the run goes on. If kernels fail, build with {} in TORCH_CUDA_ARCH_LIST, or use our "
+        "build: {}.".format(capability, install_ours(seen)),
     )
 
 
-def _out_of_memory(seen):
-    # type: (Seen) -> Advice
-    free = " ({} was free)".format(seen["free_memory"]) if "free_memory" in seen else ""
-    return Advice(
-        "The GPU has too little memory left{}. On a Mac the display takes its share.".format(free),
-        _FREE_MEMORY,
-    )
-
-
-def _cannot_start(seen):
-    # type: (Seen) -> Advice
-    mismatch = Advice(
-        "The library is for another CUDA version, or the driver is too old for it.",
-        "Install the cuDNN that was made for your toolkit. " + RUN_DOCTOR,
-    )
-    memory = _out_of_memory(seen)
-    causes = (mismatch, memory) if "driver_suspected" in seen else (memory, mismatch)
-    return either("The library fails as it sets itself up on the GPU.", *causes)
-
-
-_NO_DEVICE = ["gpu-not-visible", "cudnn-cannot-start"]
+_NO_DEVICE = [
+    "gpu-not-visible",
+    "cudnn-cannot-start",
+    "gpu-kernel-failed",
+    "gpu-input-refused",
+    "gpu-lost",
+    "gpu-refused-by-macos",
+    "gpu-in-child-process",
+]
 
 CAUSES = [
     Cause(
@@ -170,6 +180,8 @@ CAUSES = [
             r"cuda runtime error \(35\)",
             r"_cuda_isdriversufficient\(\) false",
             r"kernel driver is installed, but does not appear to be running",
+            r": system has unsupported display driver",
+            r": api call is not supported in the installed cuda driver",
         ],
         _driver,
         "pytorch/pytorch#3090",
@@ -207,6 +219,18 @@ CAUSES = [
         hides=_NO_DEVICE,
     ),
     Cause(
+        "crash-without-gpu",
+        "TensorFlow crashes while it reports that it has no GPU",
+        [
+            r"diagnostician(?:::|23)findkerneldriverversion",
+            r"failed call to cuinit(?:(?!creat|sees no gpu).){1,1500}?" + CRASH,
+        ],
+        _crash_without_gpu,
+        "tensorflow/tensorflow#2980",
+        unless=["other_system"],
+        hides=_NO_DEVICE + ["no-cuda-device"],
+    ),
+    Cause(
         "no-code-for-gpu",
         "The package was not built for this GPU",
         [
@@ -222,6 +246,10 @@ CAUSES = [
             r": cu(?:dnn|blas)_status_arch_mismatch",
             r"vs\. 0\) (?:cu(?:dnn|blas)_status_arch_mismatch|invalid device function)",
             r": invalid device function",
+            r": cuda_error_invalid_ptx",
+            r": a ptx jit compilation failed",
+            r": device kernel image is invalid",
+            r": invalid device symbol",
         ],
         _no_code_for_gpu,
         "tensorflow/tensorflow#46653",
@@ -267,77 +295,5 @@ CAUSES = [
         _no_gpu,
         "pytorch/pytorch#50401",
         unless=["other_system"],
-    ),
-    Cause(
-        "gpu-out-of-memory",
-        "The GPU is out of memory",
-        [
-            r": cuda_error_out_of_memory",
-            r"cuda out of memory",
-            r"cuda (?:runtime )?error(?: \(2\))? ?: out of memory",
-            r"oom when allocating tensor(?!.{0,300}?allocator (?:mkl)?cpu)",
-            r": cudnn_status_alloc_failed",
-            r": cublas_status_alloc_failed",
-            r"cudasuccess \(2 vs\. 0\) out of memory",
-            r"cuda error[^:]{1,80}: out of memory",
-            r"error=2 : out of memory",
-            r"failed\. status: out of memory",
-            r": cudaerrormemoryallocation",
-            r"cnmem_status_out_of_memory",
-            r"gpu_?\d?_?bfc.{1,30}?ran out of memory trying to allocate [\w.]{1,12}?\. "
-            r"(?:see logs|current alloc)",
-            r"vs\. 0\) cu(?:dnn|blas)_status_alloc_failed",
-            r"error: dst tensor is not initialized",
-        ],
-        _out_of_memory,
-        "TomHeaven/tensorflow-osx-build#5",
-        hints=[
-            r"bytes of device memory \(out of memory\)",
-            r"cudamalloc[^:]{0,60}: out of memory",
-            r"outofmemoryerror: out of memory",
-            r"unable to find a valid cudnn algorithm to run convolution",
-        ],
-        hides=["cudnn-cannot-start"],
-    ),
-    Cause(
-        "cudnn-cannot-start",
-        "cuDNN or cuBLAS cannot start",
-        [
-            r"could not create cudnn handle",
-            r"failed to create cublas handle",
-            r"cannot create cublas handle",
-            r"create cublas handle failed",
-            r"failed to get convolution algorithm\. this is probably because cudnn failed to initialize",
-            r"error: (?:\d: b?)?cudnn_status_(?:internal_error|not_initialized)",
-            r"vs\. 0\) cu(?:dnn|blas)_status_(?:internal_error|not_initialized)",
-            r"blas [sdx]?gem[mv](?:batched)? launch failed",
-            r"blas operation using streamexecutor without blas support",
-            r"cublas_status_not_initialized when calling",
-            r"cublas runtime error : (?:library not initialized|resource allocation failed)",
-            r"check failed: stream-parent\(\)-getconvolve\w{0,20}algorithms",
-        ],
-        _cannot_start,
-        "tensorflow/tensorflow#8879",
-        hints=[
-            r"failed to get convolution algorithm",
-            r"fail to find the dnn implementation",
-            r": cu(?:dnn|blas)_status_(?:not_initialized|internal_error)",
-            r"dnn operation using streamexecutor without dnn support",
-        ],
-    ),
-    Cause(
-        "magma-missing",
-        "This operation needs MAGMA",
-        [
-            r"no cuda implementation of (?P<operation>\w{1,20}?)\. install magma",
-            r"magma library not found in compilation",
-            r"requires compiling pytorch with magma",
-        ],
-        says(
-            "PyTorch does linear algebra such as svd, eig and solve on the GPU through MAGMA, which is not "
-            "packaged for macOS.",
-            "Move the tensor to the CPU for that step, with .cpu().",
-        ),
-        "TomHeaven/pytorch-osx-build#18",
     ),
 ]

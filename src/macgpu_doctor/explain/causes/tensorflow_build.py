@@ -2,13 +2,26 @@
 
 from __future__ import absolute_import, unicode_literals
 
-from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, says  # noqa: F401
+from macgpu_doctor.core.frameworks import TENSORFLOW
+from macgpu_doctor.explain.causes.cause import (  # noqa: F401
+    Advice,
+    Cause,
+    Seen,
+    build_ours,
+    either,
+    says,
+    says_edit,
+    source_edit,
+)
 from macgpu_doctor.explain.causes.wordings import missing_symbol
 
 _USE_BAZEL = (
     "Use Bazel 0.18, which builds TensorFlow 1.12, then run `bazel clean --expunge` and ./configure again."
 )
-_DISTDIR = "put it in a folder, and name that folder in MACGPU_BAZEL_DISTDIR (by hand: --distdir)"
+_DISTDIR = (
+    "and put it in the folder of `macgpu sources --to DIR`, which checks every download; then build with "
+    "`--sources DIR`. Or name its folder in MACGPU_BAZEL_DISTDIR (by hand: --distdir)"
+)
 _UNKNOWN_TO_BAZEL = (
     r":\d{1,4}:\d{1,3}: (?:name \w{1,60}? is not defined|function \w{1,60}? does not exist|"
     r"file @bazel_tools//.{1,100}? does not contain symbol)"
@@ -42,9 +55,11 @@ def _nccl(seen):
         )
     return Advice(
         "The build includes NCCL, which exists only for Linux.",
-        "Build without it: leave TF_NCCL_VERSION unset and empty gpu_srcs in "
-        "tensorflow/contrib/nccl/BUILD, or "
-        "pass --config=nonccl on releases after 1.12. Do not supply a stray nccl.h.",
+        source_edit(
+            seen,
+            "Leave TF_NCCL_VERSION unset, and empty gpu_srcs in tensorflow/contrib/nccl/BUILD.",
+            "Build without it, and do not supply a stray nccl.h. Releases after 1.12 take --config=nonccl.",
+        ),
     )
 
 
@@ -56,7 +71,7 @@ def _no_darwin_toolchain(seen):
     )
     revision = Advice(
         "This revision's CUDA toolchain file has lost its macOS entry, as happened around TensorFlow 1.9.",
-        seen.format("Build a release that has it, such as {stack.tensorflow}."),
+        "Build a release that has it: {}.".format(build_ours(seen, TENSORFLOW)),
     )
     return either("Bazel has no CUDA toolchain for macOS.", clang, revision)
 
@@ -66,8 +81,11 @@ def _changed_checksum(seen):
     if seen["found"] == _ICU_NOW:
         return Advice(
             "GitHub's archive of ICU 62.1 has had another checksum since TensorFlow pinned it.",
-            "In third_party/icu/workspace.bzl, replace the sha256 {} with {}.".format(
-                seen["wanted"], _ICU_NOW
+            source_edit(
+                seen,
+                "In third_party/icu/workspace.bzl, replace the sha256 {} with {}.".format(
+                    seen["wanted"], _ICU_NOW
+                ),
             ),
         )
     damaged = Advice(
@@ -78,6 +96,16 @@ def _changed_checksum(seen):
         "The archive has changed at its origin.", "Find a copy with the pinned checksum, " + _DISTDIR + "."
     )
     return either("An archive that Bazel fetched does not have its pinned checksum.", changed, damaged)
+
+
+def _needs_patches(seen):
+    # type: (Seen) -> Advice
+    return Advice(
+        "The GPU code of this release does not compile with Apple's toolchain. Releases 1.6 to 1.8 need "
+        "patches to Eigen and protobuf, and 1.15 and later to their own headers.",
+        "Apply the patches of TomHeaven/tensorflow-osx-build, or build a release that needs none of them: "
+        "{}.".format(build_ours(seen, TENSORFLOW)),
+    )
 
 
 CAUSES = [
@@ -191,7 +219,7 @@ CAUSES = [
     Cause(
         "build-module-missing",
         "The build's Python lacks a module",
-        [r"no module named (?P<name>keras_applications|keras_preprocessing|mock)"],
+        [r"no module named (?P<name>keras_applications|keras_preprocessing|mock)\b"],
         says(
             "TensorFlow imports itself while it builds, and the Python given to ./configure has no {name}.",
             "Install six, numpy, wheel, mock, keras_applications and keras_preprocessing there, and build "
@@ -216,7 +244,7 @@ CAUSES = [
         "shared-memory-alignment",
         "A shared array is declared with several alignments",
         [r"specified alignment \(\d{1,3}\) is different from alignment"],
-        says(
+        says_edit(
             "One shared-memory array is declared with a different alignment for each element type, which "
             "nvcc on macOS treats as an error.",
             "Remove __align__(sizeof(T)) from the `extern __shared__` lines of the file named above. In "
@@ -232,7 +260,7 @@ CAUSES = [
             r"variant\.h[(:][\d:]{1,8}\)?: error: [a-z]{0,60}?constexpr",
             r"constexpr constructor calls non-constexpr function .{0,300}?variant",
         ],
-        says(
+        says_edit(
             "Variant's default constructor is constexpr, but nvcc does not see the unique_ptr constructor of "
             "Apple's C++ library as constexpr.",
             "In tensorflow/core/framework/variant.h, remove `constexpr` from `constexpr Variant() noexcept = "
@@ -244,7 +272,7 @@ CAUSES = [
         "nccl-on-macos",
         "The build includes NCCL",
         [
-            r"library not found for -?l:?(?:lib)?nccl",
+            r"library not found for -?l:?(?:lib)?nccl(?:_static)?\b",
             r"nccl\.h(?: file not found|: no such file)",
             r"doesn't have nccl built in",
             r"no opkernel was registered to support op nccl",
@@ -263,6 +291,18 @@ CAUSES = [
         "tensorflow/tensorflow#24948",
         hints=[r"of rule //tensorflow/[\w/:]{0,60}?nccl[\w/:.]{0,60} failed", r"nccl configuration error"],
         unless=["other_system"],
+    ),
+    Cause(
+        "link-line-too-long",
+        "A long link line parts an option from its file",
+        [r"-exported_symbols_list (?:file:? )?-filelist"],
+        says_edit(
+            "TensorFlow gives -exported_symbols_list and its file as two arguments. When the command is "
+            "long, as it is sooner with Xcode 10, clang puts -filelist between them.",
+            "In tensorflow/tensorflow.bzl, join the two arguments with a comma: "
+            "-Wl,-exported_symbols_list,FILE.",
+        ),
+        "tensorflow/tensorflow#22902",
     ),
     Cause(
         "debug-build",
@@ -305,12 +345,7 @@ CAUSES = [
             r"static assertion failed with incompatible (?:32|64)-bit atomic layout",
             r"use of undeclared identifier _{0,2}nvvm_read_ptx_sreg_laneid",
         ],
-        says(
-            "The GPU code of this release does not compile with Apple's toolchain. Releases 1.6 to 1.8 need "
-            "patches to Eigen and protobuf, and 1.15 and later to their own headers.",
-            "Build {stack.tensorflow}, which needs neither (`macgpu build tensorflow`), or apply the patches "
-            "of TomHeaven/tensorflow-osx-build.",
-        ),
+        _needs_patches,
         "tensorflow/tensorflow#17493",
         unless=["other_system"],
     ),

@@ -2,7 +2,15 @@
 
 from __future__ import absolute_import, unicode_literals
 
+import re
+
+from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.cuda_toolkit import TOOLKIT_LIBRARIES
+from macgpu_doctor.core.frameworks import BY_PACKAGE, CUDNN_PACKAGE, TOOLKIT_PACKAGE
+from macgpu_doctor.tables.late_symbols import late_symbol
+
+if TYPE_CHECKING:
+    from typing import Callable, Mapping  # noqa: F401
 
 TOOLKIT_PARTS = TOOLKIT_LIBRARIES.lower()
 _VERSION = r"(?:\.(?P<version>\d\d?(?:\.\d){0,2}))?"
@@ -11,6 +19,19 @@ CUDNN_LIBRARY = r"(?P<library>libcudnn" + _VERSION + r"\.dylib)"
 
 # What dyld puts between "symbol not found" and the symbol, in High Sierra and in later versions.
 IN_WHICH = r"(?::| in flat namespace \(?) "
+
+IN_A_FRAMEWORK = r"referenced from: [^:]{0,400}?(?:/(?:lib)?torch/|/tensorflow(?:_core)?/|/caffe2/)"
+LATER_MACOS = r"(?:10\.1[4-6]|1[1-9]|2\d)(?:\.\d\d?){0,2}"
+CRASH = (
+    r"(?:segmentation fault|segfault|sigsegv|exit code 139|restarting kernel|exc_bad_access|signal 11|"
+    r"kernel (?:has |appears to have )?died|bus error|quit unexpectedly)"
+)
+
+OUR_PACKAGES = "|".join(sorted(BY_PACKAGE) + [CUDNN_PACKAGE, TOOLKIT_PACKAGE])
+# How libmamba and pixi end a branch of their tree of conflicts.
+NO_CANDIDATE = r"(?:which does not exist \(perhaps|for which no candidates)"
+# The versions of a spec, such as 3.6.*|3.7.* or >=3.6,<3.7.0a0.
+ALLOWED = r"(?:\[version=)?=?(?P<allowed>\d\d?\.\d[\d.a,<=]{0,80})"
 
 _FOLDER = r"(?P<folder>[@/.$~][^:]{0,300}?/|[\w-]{1,30}/[^:]{0,300}?/)?"
 
@@ -53,3 +74,56 @@ def missing_symbol(start):
         r"undefined symbols for architecture \w{4,6}: " + start,
         r"\.o\)? (?:\.\.\.)? " + start + r"\w{0,200}?, referenced from",
     ]
+
+
+def http_status(status, address=""):
+    # type: (str, str) -> list[str]
+    """conda, micromamba and pixi, which may be held to an address; and those that give none after it."""
+    with_address = [
+        r"http " + status + r" [a-z]{0,30} for (?:channel|url)" + address,
+        r"transfer finalized, status: " + status + r" \[" + address,
+        r"http status (?:client|server) error \(" + status + r" [a-z]{0,30}\) for url" + address,
+    ]
+    without = [r"url returned error: " + status, r"accessible or is invalid\..{1,600}?error code: " + status]
+    return with_address + ([] if address else without)
+
+
+def clashing_versions(name):
+    # type: (str) -> list[str]
+    """conda before libmamba lists what is asked for and what ours allows, whether or not they clash."""
+    asked = r"(?<![-i])" + name + r"=(?P<asked>\d\d?\.\d\d?)"
+    allowed = r"-mac[\w.=]{0,30} - " + name + ALLOWED
+    return [
+        allowed + r".{0,3000}?" + asked,
+        name + r" conflicts for: .{0,2000}?" + asked + r".{0,1500}?" + allowed,
+    ]
+
+
+def cuda_error(names, *texts):
+    # type: (str, *str) -> list[str]
+    """An error as the driver names it (launch_timeout), as the runtime does, and as its text reads."""
+    return [
+        r": cuda_error_(?:" + names + r")\b",
+        r": cudaerror(?:" + names.replace("_", "") + r")\b",
+    ] + [lead + text for text in texts for lead in (r": ", r"vs\. 0\) ")]
+
+
+def library_status(names):
+    # type: (str) -> list[str]
+    """A status of cuDNN, cuBLAS, cuRAND, cuSOLVER or cuSPARSE, as the frameworks and Caffe print it."""
+    status = r"cu(?:dnn|blas|rand|solver|sparse)_status_(?:" + names + ")"
+    return [r": " + status, r"vs\. 0\) " + status]
+
+
+def allowed_versions(spec):
+    # type: (str) -> list[str]
+    """3.6 and 3.7, from 3.6.*|3.7.* or from >=3.6,<3.7.0a0|>=3.7,<3.8.0a0."""
+    return re.findall(r"(?<![<\d.])\d+\.\d+", spec)
+
+
+# What a pattern cannot tell. A match with one of these groups counts only if its values pass the test.
+GROUP_TESTS = {
+    "late_symbol": lambda values: late_symbol(values["late_symbol"].split()[0]),
+    "camel_case": lambda values: not values["camel_case"].islower(),
+    "asked": lambda values: values["asked"] not in allowed_versions(values["allowed"]),
+}  # type: dict[str, Callable[[Mapping[str, str]], object]]
