@@ -12,10 +12,12 @@ from macgpu.tools import toolchain
 from support.cli import REPOSITORY
 
 # What Linux can make. One call of conda-build takes one stack.
+SIBLINGS = ("recipes/cudatoolkit", "recipes/cudnn")
 STACKS = {
-    "8.0": ("-m", "variants/cuda-8.0.yaml", "recipes/cudatoolkit", "recipes/cudnn", "recipes/tensorflow-1.1"),
-    "10.0": ("recipes/cudatoolkit", "recipes/cudnn", "recipes/doctor"),
-    "10.1": ("-m", "variants/cuda-10.1.yaml", "recipes/cudatoolkit", "recipes/cudnn"),
+    "8.0": ("-m", "variants/cuda-8.0.yaml", *SIBLINGS, "recipes/tensorflow-1.1", "recipes/tensorflow-alias"),
+    "10.0": (*SIBLINGS, "recipes/doctor"),
+    "10.1": ("-m", "variants/cuda-10.1.yaml", *SIBLINGS),
+    "pytorch-1.7": ("-m", "variants/pytorch-1.7.yaml", *SIBLINGS),
 }
 
 
@@ -51,7 +53,7 @@ def run(scratch: Path) -> Iterator[Result]:
     shutil.copytree(channel, scratch / "siblings")
     # The peer takes minutes, so it runs once, between three runs of ours.
     before = our_tensorflow()
-    default = peer(*STACKS["8.0"][:2], "recipes/tensorflow-1.1")
+    default = peer(*STACKS["8.0"][:2], "recipes/tensorflow-1.1", "recipes/tensorflow-alias")
     packed = sorted([before, our_tensorflow(), our_tensorflow()], key=lambda sample: sample.wall)[1]
     (entry,) = (entry for entry in open_channel(channel).entries() if entry.name == "tensorflow-gpu-mac")
     size = (output / entry.path).stat().st_size
