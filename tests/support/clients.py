@@ -42,6 +42,7 @@ class Client:
             "CONDA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false",
             "CONDA_NOTIFY_OUTDATED_CONDA": "false",
             "CONDA_NUMBER_CHANNEL_NOTICES": "0",
+            "CONDA_REPORT_ERRORS": "false",  # Told to answer yes, an old conda would send its crash reports.
             "MAMBA_CHANNEL_ALIAS": (self.home / "public").as_uri(),  # micromamba ignores conda's variable.
             "MAMBA_ROOT_PREFIX": str(self.home / "mamba"),
             "PIXI_OVERRIDE_PLATFORM": "osx-64",
