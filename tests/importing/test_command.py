@@ -17,6 +17,7 @@ from support.wheels import make_wheel
 from support.wheels import wheel as official_wheel
 
 CUDART = "@rpath/libcudart.10.0.dylib"
+ENVIRONMENT = "environments/pytorch-1.0.1-cuda-10.0-py3.7.yml"
 
 
 @pytest.fixture
@@ -127,6 +128,11 @@ def community_wheel(tmp_path, cubins):
     return path.rename(path.with_name(f"torch {len(cubins)} (1).whl"))
 
 
+def torchvision(tmp_path, torch):
+    files, requires = {"torchvision/__init__.py": ""}, [f"torch (=={torch})", "pillow"]
+    return make_wheel(tmp_path / torch, "torchvision", "0.2.2", files, tag="py3-none-any", requires=requires)
+
+
 @pytest.mark.slow
 def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, channel):
     def states(path):
@@ -156,7 +162,7 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
     prefix = tmp_path / "env"
     channels = [channel, stub_channel(tmp_path / "stubs", stubs)]
     client = Client(tmp_path / "client")
-    environment = yaml.safe_load((channel / "environments/pytorch-1.0.1-cuda-10.0-py3.7.yml").read_text())
+    environment = yaml.safe_load((channel / ENVIRONMENT).read_text())
     assert "pytorch-cuda-mac=1.0.1" in environment["dependencies"]
     client.create(prefix, channels, "pytorch", *environment["dependencies"])
     assert later.endswith(installed(prefix)["pytorch-cuda-mac"]["build"])
@@ -172,6 +178,12 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
     assert os.readlink(builtins) == "/Developer/NVIDIA/CUDA-10.0/lib/libnvrtc-builtins.dylib"
     client.run("remove", "-y", "--force", "-p", prefix, "pytorch-cuda-mac")
     assert not builtins.is_symlink() and "python" in installed(prefix)
+
+    assert "goes with torch==1.4.0" in run("import-wheel", torchvision(tmp_path, "1.4.0"), channel=channel, status=1).stderr
+    vision, third = states(torchvision(tmp_path, "1.0.1"))
+    assert third == ["built"] * 2
+    assert "pytorch-cuda-mac 1.0.1 cuda100_*" in read_info(channel / f"osx-64/{vision}.conda").depends
+    assert "- torchvision-cuda-mac=0.2.2\n" in (channel / ENVIRONMENT).read_text()
 
     run("yank", f"{later}.conda", "--reason", "it crashes", channel=channel)
     assert "yanked: it crashes" in run("import-wheel", rebuilt, channel=channel, status=1).stderr
@@ -191,13 +203,15 @@ def test_a_tensorflow_that_opens_cuda_at_run_time_gets_a_stack_of_its_own(tmp_pa
         "entry_points": entry_points,
     }
     output = run(
-        "import-wheel", make_wheel(tmp_path, "tensorflow", "2.3.0", files, **options), channel=channel
+        "import-wheel", make_wheel(tmp_path, "tensorflow-gpu", "2.3.0", files, **options), channel=channel
     )
     assert "Taking any cuDNN 7" in output.stdout
 
     toolkit, cudnn, alias, package = sorted((channel / "osx-64").glob("*.conda"))
     assert (toolkit.stem, cudnn.stem) == ("cudatoolkit-mac-10.2-cuda102_1", "cudnn-mac-7-cuda102_external_1")
     assert alias.stem == "tensorflow-2.3.0-macgpu_0"
-    assert not any(path.startswith("bin/") for path in read_info(package).paths)
+    paths = read_info(package).paths
+    assert not any(path.startswith("bin/") for path in paths)
+    assert {path.split("/")[3] for path in paths if ".dist-info/" in path} == {"tensorflow-2.3.0.dist-info"}
     framework, kernels = json.loads(run("audit", package, "--json", channel=channel).stdout)["binaries"]
     assert "/Developer/NVIDIA/CUDA-10.2/lib" in framework["rpaths"] and kernels["rpaths"] == []

@@ -143,7 +143,8 @@ def test_the_wheel_carries_the_same_recipes(checkout, shown, tmp_path):
     build = [sys.executable, "-m", "macgpu", "build"]
     assert run(*build, "--channel", checkout / "channel", **elsewhere).count("up to date") == 10
     run(*build, "doctor", "tensorflow-1.1", "--dry-run", **elsewhere)
-    run(*build, "doctor", "cudatoolkit", "--cuda", "8.0", **elsewhere)
+    copied = shutil.copytree(checkout / "recipes/cudatoolkit", tmp_path / "my recipes/toolkit")
+    run(*build, "doctor", copied, "--cuda", "8.0", **elsewhere)
     assert [entry.name for entry in open_channel(tmp_path / "channel").entries()] == [
         "cudatoolkit-mac",
         "macgpu-doctor",

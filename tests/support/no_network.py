@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from support.host import require_user_namespaces
 from support.tools import tool
 
 
 def cut_off():
     """What goes before the command. It holds for all that the command starts."""
+    require_user_namespaces()
     namespaces = ["--unshare-user", "--uid", "501", "--gid", "20", "--unshare-net"]
     # /run may hold the socket of a resolver, which would look names up for the command.
     files = ["--dev-bind", "/", "/", "--tmpfs", "/run"]

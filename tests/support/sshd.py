@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from support.hosting import free_port, running, wait_for_port
+from support.host import require_user_namespaces
 from support.tools import tool
 
 USER = "builder"
@@ -37,6 +38,7 @@ def sshd(folder, *settings):
     (folder / "sshd_config").write_text("\n".join([*own, "StrictModes no", "PidFile none", *settings, ""]))
 
     # An account of its own: as root, sshd would want a system user and a folder under /run.
+    require_user_namespaces()
     (folder / "passwd").write_text(f"{USER}:*:501:20::{folder}:/bin/sh\n")
     account = ["--unshare-user", "--uid", "501", "--gid", "20", "--ro-bind", folder / "passwd", "/etc/passwd"]
     sandbox = [tool("bubblewrap", "bwrap"), "--die-with-parent", "--dev-bind", "/", "/", *account]
