@@ -179,7 +179,10 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
     client.run("remove", "-y", "--force", "-p", prefix, "pytorch-cuda-mac")
     assert not builtins.is_symlink() and "python" in installed(prefix)
 
-    assert "goes with torch==1.4.0" in run("import-wheel", torchvision(tmp_path, "1.4.0"), channel=channel, status=1).stderr
+    assert (
+        "goes with torch==1.4.0"
+        in run("import-wheel", torchvision(tmp_path, "1.4.0"), channel=channel, status=1).stderr
+    )
     vision, third = states(torchvision(tmp_path, "1.0.1"))
     assert third == ["built"] * 2
     assert "pytorch-cuda-mac 1.0.1 cuda100_*" in read_info(channel / f"osx-64/{vision}.conda").depends

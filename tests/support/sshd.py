@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from support.hosting import free_port, running, wait_for_port
 from support.host import require_user_namespaces
+from support.hosting import free_port, running, wait_for_port
 from support.tools import tool
 
 USER = "builder"
