@@ -4,9 +4,10 @@ from __future__ import absolute_import, unicode_literals
 
 import argparse
 import sys
+from collections import OrderedDict
 
 from macgpu_doctor.checks import BUILD, INSTALL, judge
-from macgpu_doctor.checks.packages import packages
+from macgpu_doctor.checks.packages import stack_fits
 from macgpu_doctor.compat import TYPE_CHECKING, native, to_text
 from macgpu_doctor.core.errors import MacgpuError
 from macgpu_doctor.core.findings import has_errors, report_document
@@ -16,10 +17,10 @@ from macgpu_doctor.facts_file import MAX_BYTES, read_facts, write_facts
 from macgpu_doctor.probes import gather
 from macgpu_doctor.probes.machine import Machine
 from macgpu_doctor.report import print_json, say
-from macgpu_doctor.stacks import Stack, bundled_stacks  # noqa: F401
+from macgpu_doctor.stacks import Stack, bundled_stacks, chosen_names  # noqa: F401
 
 if TYPE_CHECKING:
-    from typing import Any  # noqa: F401
+    from typing import Any, Sequence  # noqa: F401
 
 STREAM = "-"
 
@@ -30,7 +31,7 @@ other commands:
 
 examples:
   python macgpu-doctor.pyz
-  python macgpu-doctor.pyz --for build
+  python macgpu-doctor.pyz --for build --stack pytorch-1.7
   python macgpu-doctor.pyz --save-facts facts.json
 """
 
@@ -62,19 +63,43 @@ def _save_facts(facts, path):
     say("Saved the facts in {}. They hold no personal details.".format(to_text(path)), err=True)
 
 
-def report(facts, purpose, stacks, save_to=None, as_json=False):
-    # type: (Facts, str, list[Stack], str | None, bool) -> int
+def choose(stacks, cuda, names):
+    # type: (list[Stack], Sequence[str], Sequence[str]) -> list[Stack]
+    """The stacks that the user asked about, if any."""
+    chosen = chosen_names(OrderedDict((stack.name, stack.cuda) for stack in stacks), cuda, names)
+    return [stack for stack in stacks if stack.name in chosen] if cuda or names else []
+
+
+def origin(path):
+    # type: (str | None) -> str
+    """What to call the machine whose facts `load_facts` gave. Empty for this one."""
+    if path is None:
+        return ""
+    return "the machine in " + ("these facts" if to_text(path) == STREAM else to_text(path))
+
+
+def report(facts, purpose, stacks, save_to=None, as_json=False, chosen=(), host=""):
+    # type: (Facts, str, list[Stack], str | None, bool, Sequence[Stack], str) -> int
     """Save the facts if asked to, judge them and print the result. Returns the exit status."""
     if save_to is not None and to_text(save_to) == STREAM:
         say(to_text(write_facts(facts)).rstrip())
         return 0
     if save_to is not None:
         _save_facts(facts, save_to)
-    findings, offered = judge(facts, purpose, stacks), packages(facts, stacks)
+    shown = list(chosen) or stacks
+    findings = judge(facts, purpose, shown, chosen=bool(chosen), host=host)
+    fits = [fit for stack, fit in zip(stacks, stack_fits(facts, stacks)) if stack in shown]
     if as_json:
-        print_json(report_document(findings, purpose=purpose, packages=[item._asdict() for item in offered]))
+        packages = [package._asdict() for fit in fits for package in fit.packages]
+        by_stack = [
+            OrderedDict(
+                [("name", fit.name), ("cuda", fit.cuda), ("usable", not fit.needs), ("needs", fit.needs)]
+            )
+            for fit in fits
+        ]
+        print_json(report_document(findings, purpose=purpose, packages=packages, stacks=by_stack))
     else:
-        print_report(facts, purpose, findings, offered)
+        print_report(facts, purpose, findings, fits)
     return 1 if has_errors(findings) else 0
 
 
@@ -94,6 +119,12 @@ def main(argv):
         default=native(INSTALL),
         help="install the packages (the default), or build them",
     )
+    for flag, value, meaning in (
+        ("--stack", "NAME", "this stack"),
+        ("--cuda", "VERSION", "this toolkit's stacks"),
+    ):
+        text = "require {}, not just any that fits; may be repeated".format(meaning)
+        parser.add_argument(flag, action="append", default=[], type=to_text, metavar=value, help=text)
     parser.add_argument("--facts", metavar="FILE", help="judge saved facts; - reads standard input")
     parser.add_argument("--save-facts", metavar="FILE", help="also save the facts; - prints only them")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -101,10 +132,7 @@ def main(argv):
     options = parser.parse_args(argv)
     if options.on is not None:
         parser.error("--on needs the whole of macgpu: run `macgpu doctor --on USER@MAC`")
-    return report(
-        load_facts(options.facts),
-        to_text(options.purpose),
-        bundled_stacks(),
-        options.save_facts,
-        options.json,
-    )
+    stacks = bundled_stacks()
+    chosen = choose(stacks, options.cuda, options.stack)
+    facts, purpose = load_facts(options.facts), to_text(options.purpose)
+    return report(facts, purpose, stacks, options.save_facts, options.json, chosen, origin(options.facts))

@@ -11,11 +11,13 @@ import sys
 from collections import namedtuple
 
 if sys.version_info[0] == 2:
+    from pipes import quote
     from urllib import unquote
 else:
+    from shlex import quote
     from urllib.parse import unquote
 
-__all__ = ["TYPE_CHECKING", "NamedTuple", "is_text", "native", "to_text", "unquote"]
+__all__ = ["TYPE_CHECKING", "NamedTuple", "is_text", "native", "quote", "to_text", "unquote"]
 
 _ESCAPED_BYTES = re.compile("[\udc80-\udcff]+")
 

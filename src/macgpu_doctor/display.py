@@ -2,14 +2,14 @@
 
 from __future__ import absolute_import, unicode_literals
 
-from macgpu_doctor.checks import BUILD, build_tools, hardware, web_driver
+from macgpu_doctor.checks import BUILD, hardware, web_driver, xcode
 from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.findings import has_errors
 from macgpu_doctor.core.wording import listing
 from macgpu_doctor.report import print_finding, print_findings, say
 
 if TYPE_CHECKING:
-    from macgpu_doctor.checks.packages import Package  # noqa: F401
+    from macgpu_doctor.checks.packages import StackFit  # noqa: F401
     from macgpu_doctor.core.findings import Finding  # noqa: F401
     from macgpu_doctor.facts import Facts, Graphics  # noqa: F401
 
@@ -40,8 +40,11 @@ def _inventory(facts, purpose):
         rows.append((conda.program, conda.version))
     if conda and conda.channel and conda.channel.setting:
         rows.append(("-c macgpu", "{0.url}, by {0.setting}".format(conda.channel)))
-    if purpose == BUILD and facts.developer_tools and facts.developer_tools.selected not in ("", "broken"):
-        rows.append(("Compiler", build_tools.describe(facts.developer_tools)))
+    tools = facts.developer_tools
+    if purpose == BUILD and tools:
+        rows.append(("Compiler", xcode.describe(tools) if xcode.is_selected(tools) else ""))
+        others = [app for app in tools.apps if (tools.selected, tools.version) != ("xcode", app.version)]
+        rows += [("Xcode", "{0.version} in {0.path}".format(app)) for app in others]
     return [(label, value) for label, value in rows if value]
 
 
@@ -59,18 +62,21 @@ def _print_to_do(findings):
         print_findings(notes)
 
 
-def _print_packages(packages):
-    # type: (list[Package]) -> None
-    usable = [package for package in packages if package.usable]
+def _print_packages(fits):
+    # type: (list[StackFit]) -> None
+    usable = [fit for fit in fits if not fit.needs]
     say("\nPackages that this Mac can use:" + ("" if usable else " none yet."))
-    for package in usable:
-        notes = " ({})".format("; ".join(package.notes)) if package.notes else ""
-        say("  {0.name} {0.version} for CUDA {0.cuda}{1}\n    {0.install}".format(package, notes))
-    if len(usable) < len(packages):
+    for fit in usable:
+        notes = " ({})".format("; ".join(fit.notes)) if fit.notes else ""
+        say("  The stack {0.name}, for CUDA {0.cuda}{1}".format(fit, notes))
+        for package in fit.packages:
+            say("    " + package.install)
+    if len(usable) < len(fits):
         say("Packages that need more:")
-    for package in packages:
-        if not package.usable:
-            say("  {0.name} {0.version} for CUDA {0.cuda} needs {1}".format(package, listing(package.needs)))
+    for fit in fits:
+        if fit.needs:
+            names = listing("{0.name} {0.version}".format(package) for package in fit.packages)
+            say("  The stack {} ({}) needs {}".format(fit.name, names, listing(fit.needs)))
 
 
 def _verdict(findings, purpose):
@@ -82,13 +88,13 @@ def _verdict(findings, purpose):
     return "This Mac is ready to {}.".format(purpose)
 
 
-def print_report(facts, purpose, findings, packages):
-    # type: (Facts, str, list[Finding], list[Package]) -> None
+def print_report(facts, purpose, findings, fits):
+    # type: (Facts, str, list[Finding], list[StackFit]) -> None
     if findings and findings[0].severity == "error" and findings[0].code in hardware.DEAD_ENDS:
         print_findings(findings)
         return
     for label, value in _inventory(facts, purpose):
         say("{:<13}{}".format(label, value))
     _print_to_do(findings)
-    _print_packages(packages)
+    _print_packages(fits)
     say("\n" + _verdict(findings, purpose))

@@ -7,6 +7,7 @@ the types below are what its reader enforces. A field added later must allow Non
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import NamedTuple
+from macgpu_doctor.core.conda_settings import Obstacle  # noqa: F401
 
 Macos = NamedTuple("Macos", [("version", str), ("build", str)])
 
@@ -29,7 +30,8 @@ CudnnFile = NamedTuple("CudnnFile", [("path", str), ("version", str), ("problem"
 ChannelRoute = NamedTuple("ChannelRoute", [("setting", str), ("url", str)])
 
 # `program` is conda or micromamba, or empty if there is none. `cudnn_packages` has the versions of
-# cudnn-mac, other than `external` builds, in its environments.
+# cudnn-mac, other than `external` builds, in its environments. `obstacles` keep it from a channel that an
+# install uses. `overriding` is the setting that wins where several give `macgpu` an address.
 Conda = NamedTuple(
     "Conda",
     [
@@ -38,6 +40,8 @@ Conda = NamedTuple(
         ("channel", "ChannelRoute | None"),
         ("has_conda_build", bool),
         ("cudnn_packages", "list[str]"),
+        ("obstacles", "list[Obstacle] | None"),
+        ("overriding", "Obstacle | None"),
     ],
 )
 
@@ -58,6 +62,7 @@ DeveloperTools = NamedTuple(
         ("foreign_clang", bool),
         ("needs_license", bool),
         ("apps", "list[XcodeApp]"),
+        ("by_variable", "bool | None"),  # Whether DEVELOPER_DIR selects them.
     ],
 )
 
@@ -79,11 +84,11 @@ Facts = NamedTuple(
         ("shell", "list[ShellSetting] | None"),
         ("developer_tools", "DeveloperTools | None"),
         ("homebrew", "list[str] | None"),
-        ("free_disk_gb", "int | None"),
+        ("free_disk_gb", "int | None"),  # In GiB.
     ],
 )
 
-# What stands for these fields in a file that lacks them. To lack any other makes its whole part unknown.
+# The values of these fields in a file that lacks them. To lack any other makes its whole part unknown.
 DEFAULTS = {"name": "", "external": False, "build": "", "required_build": "", "problem": ""}
 
 NO_FACTS = Facts._make([None] * len(Facts._fields))

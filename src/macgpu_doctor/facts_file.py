@@ -2,7 +2,6 @@
 
 from __future__ import absolute_import, unicode_literals
 
-import codecs
 import json
 import re
 from collections import OrderedDict
@@ -53,19 +52,6 @@ def write_facts(facts):
     return (json_text(OrderedDict(head + list(_plain(facts).items()))) + "\n").encode("ascii")
 
 
-def _decode(content):
-    # type: (bytes) -> str
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-be" if content.startswith(b"\0") else "utf-16-le"
-    else:
-        encoding = "utf-8"
-    return _TERMINAL_CODE.sub("", content.decode(encoding, "replace")).translate(_TYPOGRAPHY)
-
-
 def _document(text, name):
     # type: (str, str) -> dict[str, Any]
     """The JSON object in `text`, which may be pasted between a prompt and other chatter."""
@@ -75,7 +61,10 @@ def _document(text, name):
         )
     opening = _OPENING.search(text)
     if not opening:
-        raise MacgpuError("{} is not a facts file: it holds no JSON object.".format(name), _SAVE_AGAIN)
+        raise MacgpuError(
+            "{} is not a facts file, or is not UTF-8: it holds no JSON object.".format(name),
+            "If an editor has changed its encoding, save it as UTF-8.\n" + _SAVE_AGAIN,
+        )
     try:
         document, end = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
     except (ValueError, RuntimeError) as error:
@@ -128,7 +117,8 @@ def read_facts(content, name="The facts file"):
     """Parts that are missing are unknown, and keys that are unknown are ignored. Raises MacgpuError."""
     if len(content) > MAX_BYTES:
         raise MacgpuError("{} is over 1 MiB, so it is not a facts file.".format(name), _SAVE_AGAIN)
-    document = _document(_decode(content), name)
+    text = content.decode("utf-8-sig", "replace")
+    document = _document(_TERMINAL_CODE.sub("", text).translate(_TYPOGRAPHY), name)
     if "findings" in document:
         raise MacgpuError("{} is a report from --json, not a facts file.".format(name), _SAVE_AGAIN)
     if document.get("format", FORMAT) != FORMAT:

@@ -1,6 +1,7 @@
 """`macgpu doctor`, and the same command through the pyz's entry point."""
 
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -9,7 +10,7 @@ import macgpu
 import macgpu_doctor
 from macgpu.cli import cli
 from macgpu_doctor.cli import main
-from macgpu_doctor.facts import Graphics, Macos
+from macgpu_doctor.facts import NO_FACTS, Graphics, Macos
 from macgpu_doctor.facts_file import read_facts, write_facts
 from macgpu_doctor.report import printable
 from support.cli import REPOSITORY
@@ -62,6 +63,48 @@ def test_json(ready):
         ["code", "severity", "subject", "message", "fix"]
     ]
     assert list(document["packages"][0]) == ["name", "version", "cuda", "usable", "needs", "notes", "install"]
+
+
+@pytest.mark.parametrize(
+    ("options", "names", "status"),
+    [
+        (["--stack", " Default"], ["default"], 0),
+        (["--stack", "conda_build_config.yaml"], ["default"], 0),
+        (["--cuda", "10"], ["default"], 0),
+        (["--stack", "variants/pytorch-1.7.yaml"], ["pytorch-1.7"], 1),
+        (["--cuda", "10.1"], ["cuda-10.1", "pytorch-1.7"], 1),
+        (["--cuda", "8.0", "--stack", "default"], ["default", "cuda-8.0"], 1),
+    ],
+)
+def test_the_stacks_that_are_named_must_all_fit(saved, ready, capsys, options, names, status):
+    options = ["--facts", str(saved(ready)), "--json", *options]
+    text = doctor(*options, status=status).stdout
+    assert [stack["name"] for stack in json.loads(text)["stacks"]] == names
+    errors = [each["code"] for each in json.loads(text)["findings"] if each["severity"] == "error"]
+    assert errors == ["toolkit-missing"] * status
+    assert (main(options), capsys.readouterr().out) == (status, text)
+
+
+@pytest.mark.parametrize(("option", "known"), [("--stack", "pytorch-1.7"), ("--cuda", "10.0, 10.1, 8.0")])
+def test_an_unknown_stack_is_refused_before_any_mac_is_asked(option, known):
+    assert known in doctor(option, "9.2", "--facts", "none.json", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["doctor", "smoke"])
+def test_the_pyz_has_the_same_options(name, capsys):
+    with pytest.raises(SystemExit):
+        main([name, "--help"])
+    in_pyz = set(re.findall(r"(?m)^  (--[a-z-]+)", capsys.readouterr().out))
+    assert in_pyz == {parameter.opts[0] for parameter in cli.get_command(None, name).params} - {"--on"}
+
+
+def test_another_machine_that_is_no_mac_is_named(saved, monkeypatch):
+    path = saved(NO_FACTS._replace(system="Linux"))
+    assert f"the machine in {path} is Linux" in doctor("--facts", path, status=1).stdout
+    monkeypatch.setattr("macgpu.runner.remote_doctor.gather_facts", lambda *_: path.read_bytes())
+    text = doctor("--on", "me@box", status=1).stdout
+    assert text.startswith("error: me@box [not-a-mac]") and "me@box is Linux" in text
+    assert "this machine" not in text
 
 
 def test_text_from_a_file_cannot_drive_the_terminal(saved, ready):

@@ -3,9 +3,14 @@ from dataclasses import replace
 
 import pytest
 
+from macgpu_doctor.checks import judge
+from macgpu_doctor.checks.packages import packages
+from macgpu_doctor.core.findings import has_errors
 from macgpu_doctor.facts import ChannelRoute
+from macgpu_doctor.facts_file import read_facts, write_facts
 from macgpu_doctor.probes import conda
 from macgpu_doctor.probes.machine import Machine
+from support.clients import PROGRAMS
 from support.mac_outputs import HOME, READY, conda_script, script
 from support.tools import tool
 
@@ -55,39 +60,80 @@ def test_a_broken_conda_is_unknown_and_not_wrong(examine, answers, code):
     assert (finding.code, finding.severity) == (code, "warning")
 
 
+OURS = "custom_channels: {macgpu: 'https://u:s3cret@host.example/t/s3cret'}\n"
+BY_PARENT = ("custom_channels", "https://*/macgpu")
+BY_URL = "custom_multichannels:\n  macgpu:\n    - file:///srv/macgpu\n"
+
+# The name of a case: (~/.condarc, variables, the route, [(code, severity, words of the message)])
+SETTINGS = {
+    "none": ("", {}, ("", ""), [("channel-not-configured", "warning", "public host")]),
+    "sound": (OURS, {}, BY_PARENT, []),
+    "alias": ("channel_alias: http://host.example/conda", {}, ("channel_alias", "http://*/macgpu"), []),
+    "two addresses": (
+        OURS + BY_URL,
+        {},
+        ("custom_multichannels", "file://*/macgpu"),
+        [("channel-ambiguous", "warning", "`custom_multichannels` in ~/.condarc decides")],
+    ),
+    "no address for locks": (
+        BY_URL,
+        {},
+        ("custom_multichannels", "file://*/macgpu"),
+        [("channel-not-configured", "warning", "`macgpu/frozen`")],
+    ),
+    "not allowed": (
+        OURS + "whitelist_channels: [conda-forge]",
+        {},
+        BY_PARENT,
+        [("channel-blocked", "error", "list_channels` in ~/.condarc does not list `macgpu`")],
+    ),
+    "only ours allowed": (
+        OURS + "whitelist_channels: [macgpu]",
+        {},
+        BY_PARENT,
+        [("channel-blocked", "warning", "`macgpu/frozen`"), ("channel-blocked", "warning", "`conda-forge`")],
+    ),
+    "offline": (
+        OURS,
+        {"CONDA_OFFLINE": "true"},
+        BY_PARENT,
+        [("channel-blocked", "error", "in CONDA_OFFLINE")],
+    ),
+}
+CONDAS_ONLY = ("not allowed", "only ours allowed", "offline", "no address for locks")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("environment", "program"),
-    [("conda-4.9", "conda"), ("conda-build", "conda"), ("micromamba", "micromamba")],
+    ("client", "case"),
+    [
+        *(("micromamba", case) for case in SETTINGS if case not in CONDAS_ONLY),
+        *(("conda-4.9", case) for case in SETTINGS),
+        *(("conda", case) for case in ("sound", "not allowed")),
+    ],
 )
-def test_the_real_clients_settings_are_understood(tmp_path, environment, program):
-    routes = {
-        "": ("", ""),
-        "custom_channels: {macgpu: 'https://u:p@host.example/t/s3cret'}": (
-            "custom_channels",
-            "https://*/macgpu",
-        ),
-        "custom_multichannels:\n  macgpu:\n    - file:///srv/macgpu": (
-            "custom_multichannels",
-            "file://*/macgpu",
-        ),
-        "channel_alias: http://host.example/conda": ("channel_alias", "http://*/macgpu"),
-    }
+def test_the_real_clients_settings_are_understood(tmp_path, ready, stacks, client, case):
+    condarc, variables, route, expected = SETTINGS[case]
+    environment, program = PROGRAMS[client]
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin" / program).symlink_to(tool(environment, program))
-    for condarc, route in routes.items():
-        (tmp_path / ".condarc").write_text(condarc + "\n")
-        found = conda.conda(OnlyThis(tmp_path), [])
-        assert (found.program, found.channel) == (program, route)
-        assert found.version[0].isdigit()
+    (tmp_path / ".condarc").write_text(condarc + "\n")
+    content = write_facts(ready._replace(conda=conda.conda(OnlyThis(tmp_path, variables), [])))
+    facts = read_facts(content)
+    assert (facts.conda.program, facts.conda.channel) == (program, route)
+    findings = judge(facts, "install", stacks)
+    assert [finding[:2] for finding in findings] == [each[:2] for each in expected]
+    assert all(each[2] in finding.message for each, finding in zip(expected, findings, strict=True))
+    assert packages(facts, stacks)[0].usable == (not has_errors(findings))
+    assert not any(word.encode() in content for word in ("s3cret", "host.example", tmp_path.name))
     assert sorted(os.listdir(tmp_path)) == [".condarc", "bin"]
 
 
 class OnlyThis(Machine):
     """The real machine, less any conda of its own."""
 
-    def __init__(self, home):
-        super().__init__(environ={"HOME": str(home), "PATH": f"{home}/bin"}, timeout=300)
+    def __init__(self, home, variables):
+        super().__init__(environ={"HOME": str(home), "PATH": f"{home}/bin", **variables}, timeout=300)
 
     def which(self, program):
         path = super().which(program)

@@ -37,7 +37,7 @@ def edited(place, *value):
 
 def test_a_version_1_file_is_still_understood(examine):
     assert (FACTS.macos.build, FACTS.toolkits[0].version) == ("17G6030", "8.0.62")
-    expected = ["toolkit-missing", "channel-not-configured", "curly-quotes", "xcode-too-new", "stack-fits"]
+    expected = ["channel-not-configured", "curly-quotes", "toolkit-missing", "xcode-too-new", "stack-fits"]
     assert list(examine(FACTS)) == expected
 
 
@@ -50,7 +50,7 @@ def test_saving_what_was_read_changes_nothing():
     [
         VERSION_1.replace("\n", "\r\n").encode(),
         VERSION_1.replace("\n", "\r").encode(),
-        *(VERSION_1.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        VERSION_1.encode("utf-8-sig"),
         f"ana$ cat {{a,b}}.json\n```json\n{VERSION_1}```\nThanks! \xe9".encode("latin-1"),
         VERSION_1.replace('": ', '"\x1b[0m: \x1b[1;32m').encode(),
         VERSION_1.replace(' "', "\xa0\u201c").replace('"', "\u201d").encode(),
@@ -95,6 +95,13 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(MacgpuError, match=cause) as refusal:
         read_facts(content)
     assert refusal.value.fix
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_a_file_that_is_not_utf_8_is_to_be_saved_again(encoding):
+    with pytest.raises(MacgpuError, match="not UTF-8") as refusal:
+        read_facts(VERSION_1.encode(encoding))
+    assert "save it as UTF-8" in refusal.value.fix
 
 
 def test_no_missing_key_turns_into_an_error(examine):

@@ -3,7 +3,7 @@ from plistlib import FMT_BINARY, dumps
 
 import pytest
 
-from macgpu_doctor.checks import judge_file
+from macgpu_doctor.checks import judge, judge_file
 from macgpu_doctor.facts import Graphics
 from macgpu_doctor.facts_file import write_facts
 from support.mac_outputs import HD_4000, READY, Mac, script
@@ -31,12 +31,46 @@ def test_xcode_matters_only_to_a_build(examine, facts_of, changes, code, severit
     assert {finding.severity for finding in examine(facts).values()} <= {"info"}
 
 
-def test_an_xcode_that_fits_is_selected_rather_than_downloaded(examine):
-    plist = dumps({"CFBundleShortVersionString": "9.4"}, fmt=FMT_BINARY)
-    mac = replace(READY, xcode="10.1").with_files(
-        {"/Applications/Xcode 9.4.app/Contents/version.plist": plist}
-    )
-    assert examine(mac, "build")["xcode-too-new"].fix.endswith("--switch /Applications/Xcode\\ 9.4.app")
+def xcode_app(name, version):
+    plist = dumps({"CFBundleShortVersionString": version}, fmt=FMT_BINARY)
+    return {f"/Applications/{name}/Contents/version.plist": plist}
+
+
+@pytest.mark.parametrize(
+    ("selected", "other", "notes"),
+    [
+        ("10.1", "9.4", ["The stack default will be built with Xcode 9.4, in /Applications/Xcode 9.4.app."]),
+        # The stack cuda-10.1 keeps to the selected one, which is in its range.
+        (
+            "9.4.1",
+            "10.1",
+            ["The stack pytorch-1.7 will be built with Xcode 10.1, in /Applications/Xcode 10.1.app."],
+        ),
+    ],
+)
+def test_each_stack_takes_its_own_xcode(facts_of, stacks, selected, other, notes):
+    mac = replace(READY, toolkits=("10.1.243", "10.0.130"), xcode=selected)
+    facts = facts_of(mac.with_files(xcode_app(f"Xcode {other}.app", other)))
+    findings = [each for each in judge(facts, "build", stacks, ["10.0", "10.1"]) if "xcode" in each.code]
+    assert [(each.code, each.message) for each in findings] == [("xcode-chosen", note) for note in notes]
+
+
+@pytest.mark.parametrize("changes", [{"xcode": None}, {"xcode": "10.1", "only_command_line_tools": True}])
+def test_an_xcode_need_not_be_selected(examine, changes):
+    mac = replace(READY, **changes).with_files(xcode_app("Old Xcode.app", "9.4.1"))
+    assert list(examine(mac, "build")) == ["xcode-chosen"]
+
+
+def test_an_older_xcode_is_taken_before_one_that_nvcc_refuses(examine):
+    findings = examine(replace(READY, xcode="10.1").with_files(xcode_app("Xcode-9.app", "9.2")), "build")
+    assert list(findings) == ["xcode-unconfirmed", "xcode-chosen"]
+
+
+def test_developer_dir_takes_the_choice_away(examine):
+    mac = replace(READY, xcode="10.1").with_files(xcode_app("Xcode-9.4.app", "9.4"))
+    (finding,) = examine(mac, "build", DEVELOPER_DIR="/Applications/Xcode.app").values()
+    assert (finding.code, finding.severity) == ("xcode-too-new", "error")
+    assert finding.fix.startswith("Run `unset DEVELOPER_DIR`")
 
 
 @pytest.mark.parametrize(
@@ -56,7 +90,7 @@ def test_an_xcode_that_fits_is_selected_rather_than_downloaded(examine):
                 "",
                 "xcrun: error: invalid active developer path (/Applications/Xcode.app)\n",
             ),
-            {"xcode-missing": "error"},
+            {"xcode-chosen": "info"},
         ),
         ("clang version 8.0.0 (tags/RELEASE_800/final)\n", {"foreign-clang": "warning"}),
     ],
@@ -112,15 +146,14 @@ def test_a_stack_that_compiles_nothing_needs_nothing(examine):
 def test_the_runner_judges_a_files_bytes(ready, stacks):
     content = write_facts(ready._replace(gpus=[Graphics("", "0x10de", "0x1e82", False)]))
     findings = judge_file(content, "build", stacks, ["10.1"])
-    assert [finding.code for finding in findings if finding.severity == "error"] == ["toolkit-missing"]
+    (error,) = (finding for finding in findings if finding.severity == "error")
+    assert error.code == "toolkit-missing"
+    assert "TensorFlow 1.12.0 and PyTorch 1.7.1" in error.message and "Toolkit 10.1.243 from" in error.fix
 
 
 def test_an_xcode_whose_name_is_hidden_gives_the_shell_no_star(examine):
-    plist = dumps({"CFBundleShortVersionString": "9.4.1"})
-    mac = replace(READY, xcode="10.1").with_files(
-        {"/Applications/Xcode-ana.app/Contents/version.plist": plist}
-    )
-    assert examine(mac, "build")["xcode-too-new"].fix.endswith("--switch /Applications/ITS-NAME.app")
+    mac = replace(READY, only_command_line_tools=True).with_files(xcode_app("Xcode-ana.app", "9.4.1"))
+    assert examine(mac, "build")["xcode-not-selected"].fix.endswith("--switch /Applications/ITS-NAME.app")
 
 
 def test_the_conda_build_of_an_old_anaconda_does_not_count(examine):

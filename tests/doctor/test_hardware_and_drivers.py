@@ -180,6 +180,30 @@ def test_the_driver_for_a_build_is_stated_as_firmly_as_it_is_known(examine, bare
 def test_a_patched_driver_that_loads_is_accepted(examine, ready):
     facts = ready._replace(web_driver=WebDriver(True, WEB + "105", "17G6030"))
     assert severities(examine(facts)) == {"web-driver-unconfirmed": "info"}
+    note = examine(facts)["web-driver-unconfirmed"]
+    assert "was made for build 17G65" in note.message and f"WebDriver-{WEB}127.pkg" in note.fix
+
+
+@pytest.mark.parametrize(
+    ("version", "kexts", "severity", "words"),
+    [
+        ("105", [], "error", "was made for build 17G65.\nIt asks for this build instead"),
+        ("128", [], "error", "was probably made for build 17G7024"),
+        ("105", None, "warning", "was made for build 17G65"),
+    ],
+)
+def test_a_patched_driver_is_judged_by_the_table(examine, ready, version, kexts, severity, words):
+    facts = ready._replace(web_driver=WebDriver(True, WEB + version, "17G6030"), kexts=kexts)
+    finding = examine(facts)["web-driver-mismatch"]
+    assert finding.severity == severity and words in finding.message
+    assert finding.fix.startswith(f"Install web driver {WEB}127")
+
+
+def test_a_driver_that_the_table_lacks_is_not_called_wrong_but_the_right_one_is_named(examine, ready):
+    (finding,) = examine(
+        ready._replace(web_driver=WebDriver(True, WEB + "124", "17G6030"), kexts=[])
+    ).values()
+    assert finding.code == "web-driver-not-loaded" and f"takes web driver {WEB}127" in finding.message
 
 
 @pytest.mark.parametrize(
@@ -201,7 +225,7 @@ def test_cuda_driver(examine, ready, changes, expected):
 
 
 def test_a_driver_too_old_for_one_of_two_toolkits(examine, facts_of, stacks):
-    facts = facts_of(replace(READY, cuda_driver="410.130", toolkits=("10.1.105", "10.0.130")))
+    facts = facts_of(replace(READY, cuda_driver="410.130", toolkits=("10.1.243", "10.0.130")))
     assert examine(facts)["cuda-driver-too-old"].severity == "warning"
     needs = {package.cuda: package.needs for package in packages(facts, stacks)}
     assert (needs["10.0"], needs["10.1"]) == ([], ["CUDA driver 418.163"])

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from macgpu_doctor.checks import judge
 from macgpu_doctor.checks.packages import packages
+from macgpu_doctor.command import report
 from support.mac_outputs import (
     APPLE_KEXTS,
     MAC_BUILDING_FOR_VOLTA,
@@ -60,15 +62,32 @@ def test_a_mac_with_an_older_cudnn_can_install_but_not_build(examine, facts_of):
 
 def test_the_mac_pro_can_build_and_use_its_own_stack(examine, facts_of, stacks):
     facts = facts_of(MAC_PRO_CUDA_10_1)
-    assert examine(facts, "build", ["10.1"]) == {}
+    assert examine(facts, "build", ["10.1"])["toolkit-too-old"].severity == "warning"
+    assert judge(facts, "build", [stack for stack in stacks if stack.name == "cuda-10.1"], ["10.1"]) == []
     assert usable(facts, stacks) == [("tensorflow-gpu-mac", "1.12.0", "10.1")]
 
 
-def test_the_mac_building_for_volta_needs_10_0_beside_its_10_1(examine):
-    findings = examine(MAC_BUILDING_FOR_VOLTA)
+@pytest.mark.parametrize("purpose", ["install", "build"])
+@pytest.mark.parametrize("mac", [MAC_PRO_CUDA_10_1, MAC_BUILDING_FOR_VOLTA], ids=["10.1.105", "10.1.243"])
+def test_a_mac_with_only_cuda_10_1_is_ready(facts_of, stacks, capsys, mac, purpose):
+    assert report(facts_of(mac), purpose, stacks) == 0
+    text = capsys.readouterr().out
+    assert text.endswith(f"This Mac is ready to {purpose}.\n") and "To do" not in text
+    assert "info: CUDA Toolkit 10.0 [toolkit-missing]" in text and "import-wheel" not in text
+    lines = [line for line in text.splitlines() if "conda create" in line]
+    assert lines and all(line.endswith(" cudatoolkit-mac=10.1") for line in lines)
+
+
+def test_the_mac_building_for_volta_gets_pytorch_1_7(examine, facts_of, stacks):
+    facts = facts_of(MAC_BUILDING_FOR_VOLTA)
+    assert usable(facts, stacks) == [
+        ("tensorflow-gpu-mac", "1.12.0", "10.1"),
+        ("pytorch-cuda-mac", "1.7.1", "10.1"),
+        ("torchvision-cuda-mac", "0.8.2", "10.1"),
+    ]
+    findings = examine(facts)
     assert list(findings) == ["toolkit-missing", "cudnn-unconfirmed", "wrong-architecture-list", "stack-fits"]
-    assert "10.0 is needed for PyTorch 1.0.1" in findings["toolkit-missing"].message
-    assert "beside the 10.1" in findings["toolkit-missing"].message
+    assert "PyTorch 1.7.1 fits the toolkit 10.1 and the cuDNN 7.6.5" in findings["stack-fits"].message
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_the_same_bytes_each_time_and_only_source_and_stack_files():
 @pytest.mark.parametrize(("options", "status"), [([], 0), (["--for", "build", "--json"], 1)])
 def test_old_pythons_judge_as_this_one_does(python, pyz, capsys, options, status):
     assert main(["--facts", str(FACTS), *options]) == status
-    result = python(pyz, "--facts", "-", *options, status=status, stdin=FACTS.read_text().encode("utf-16"))
+    result = python(pyz, "--facts", "-", *options, status=status, stdin=FACTS.read_text().encode("utf-8-sig"))
     assert result.stdout.decode() == capsys.readouterr().out
 
 
@@ -125,6 +125,9 @@ def test_unpacked_in_a_folder_whose_name_is_not_ascii(python, pyz, tmp_path):
 def test_the_other_commands(python, pyz):
     log = b"nvcc fatal   : The version ('90100') of the host compiler ('Apple clang') is not supported\n"
     assert json.loads(python(pyz, "explain", "-", "--json", stdin=log, status=1).stdout)["findings"]
+    assert (
+        b"needs toolkit 10.1.243" in python(pyz, "--facts", FACTS, "--stack", "pytorch-1.7", status=1).stdout
+    )
     assert b"smoke" in python(pyz, "smoke", "--help").stdout
     assert b"explain LOG" in python(pyz, "--help").stdout
     assert b"--on USER@MAC" in python(pyz, status=1).stdout

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from macgpu_doctor.checks import judge
+from macgpu_doctor.checks.packages import packages
+from macgpu_doctor.facts import Toolkit
 from support.mac_outputs import HOME, Mac, cudnn, cudnn_header, cudnn_library, dylib, script
 
 TOOLKIT = "/Developer/NVIDIA/CUDA-10.0"
@@ -17,8 +20,8 @@ def test_toolkits_side_by_side_each_with_its_own_cudnn(examine):
     newer = "/Developer/NVIDIA/CUDA-10.1"
     link = {f"{SHARED}/lib/libcudnn.7.dylib": Path(newer, "lib/libcudnn.7.dylib")}
     mac = Mac(toolkits=("10.0.130", "10.1.105"), files=GOOD | cudnn(newer, "7.5.1") | link)
-    assert examine(mac) == {}
-    (finding,) = examine(mac.with_files(ON_LIBRARY_PATH)).values()
+    assert list(examine(mac)) == ["toolkit-too-old"]
+    finding, _ = examine(mac.with_files(ON_LIBRARY_PATH)).values()
     assert (finding.code, finding.subject) == ("cudnn-shadowed", f"{SHARED}/lib/libcudnn.7.dylib")
     assert "~/.bash_profile, line 2" in finding.fix
 
@@ -27,6 +30,55 @@ def test_a_toolkit_of_no_stack_is_of_no_use(examine):
     finding = examine(Mac(toolkits=("9.2.148", "10.2.89")))["toolkit-missing"]
     assert finding.severity == "error"
     assert "beside the 9.2 and 10.2" in finding.message
+    assert "`macgpu import-wheel WHEEL`" in finding.fix
+    assert "import-wheel" not in examine(Mac(toolkits=()))["toolkit-missing"].fix
+
+
+@pytest.mark.parametrize(
+    ("version", "names", "severities"),
+    [
+        ("10.1.105", [], ["info"]),
+        ("10.1.168", ["pytorch-1.7"], ["error"]),
+        ("10.1.105", ["pytorch-1.7", "cuda-10.1"], ["warning"]),
+        ("10.1.105", ["cuda-10.1"], []),
+        ("10.1.243", ["pytorch-1.7"], []),
+        ("10.1", ["pytorch-1.7"], []),
+    ],
+)
+def test_the_oldest_update_of_a_toolkit(ready, stacks, version, names, severities):
+    facts = ready._replace(toolkits=[Toolkit("/Developer/NVIDIA/CUDA-10.1", version, True, True)])
+    chosen = [stack for stack in stacks if stack.name in names]
+    for purpose in ("install", "build"):
+        findings = judge(facts, purpose, chosen or stacks, chosen=bool(chosen))
+        assert [each.severity for each in findings if each.code == "toolkit-too-old"] == severities
+
+
+@pytest.mark.parametrize(
+    ("files", "to_do"),
+    [
+        ({}, ["7.6.5"]),
+        (cudnn(SHARED, "7.4.2"), ["7.6.5"]),
+        (cudnn(SHARED, "7.5.0"), []),
+        (cudnn(SHARED, "7.6.5"), []),
+    ],
+)
+def test_stacks_that_share_a_toolkit_ask_for_one_cudnn(facts_of, stacks, files, to_do):
+    findings = judge(facts_of(Mac(toolkits=("10.1.243",), files=files)), "install", stacks)
+    assert [each.fix.split()[2] for each in findings if each.code.startswith("cudnn") and each.fix] == to_do
+    assert len([each for each in findings if each.severity != "info"]) == len(to_do)
+
+
+def test_install_lines_tell_apart_stacks_that_share_a_framework(ready, stacks):
+    others = [stacks[0]._replace(name="my 3.7", python="3.7"), stacks[0]._replace(name="new", cudnn="7.6")]
+    lines = [
+        each.install for each in packages(ready, [stacks[0], *others]) if each.name == "pytorch-cuda-mac"
+    ]
+    start = "-c macgpu -c conda-forge pytorch-cuda-mac=1.0.1 cudatoolkit-mac=10.0"
+    assert lines == [
+        f"conda create -n pytorch {start} cudnn-mac=7.4.2 python=3.6",
+        f"conda create -n pytorch-my-3.7 {start} cudnn-mac=7.4.2 python=3.7",
+        f"conda create -n pytorch-new {start} cudnn-mac=7.6 python=3.6",
+    ]
 
 
 def test_what_an_uninstall_leaves_is_not_a_toolkit(examine):

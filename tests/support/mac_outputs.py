@@ -5,6 +5,7 @@ found at full paths. `replace(READY, build="17G8030")` is another Mac. Links are
 under any root. Arguments that the real program's captures do not cover are refused with status 64.
 """
 
+import json
 import plistlib
 import shlex
 import struct
@@ -108,8 +109,10 @@ def conda_script(version, parent):
     custom = '{"macgpu": %s}' % (entry % (parent, '"macgpu"')) if parent else "{}"
     alias = entry % ("conda.anaconda.invalid", "null")
     config = f'{{"channel_alias": {alias}, "custom_channels": {custom}, "custom_multichannels": {{}}}}\n'
-    show = "config --show custom_multichannels custom_channels channel_alias --json"
-    return script({"--version": f"conda {version}\n", show: config})
+    condarc = {"custom_channels": {"macgpu": f"https://ana:s3cret@{parent}/t/t0ken"}} if parent else {}
+    sources = json.dumps({HOME + "/.condarc": condarc})
+    answers = {"config --show --json": config, "config --show-sources --json": sources}
+    return script({"--version": f"conda {version}\n", **answers})
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ def require_ready(link: Link, steps: Sequence[Step], progress: Progress) -> None
     from macgpu_doctor.checks import judge_file
 
     stacks = [stack.for_doctor() for stack in dict.fromkeys(step.stack for step in steps)]
-    findings = judge_file(_facts(link, "build"), "build", stacks, [stack.cuda for stack in stacks])
+    toolkits = [stack.cuda for stack in stacks]
+    findings = judge_file(_facts(link, "build"), "build", stacks, toolkits, link.destination)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         causes = [f"{number}. {error.message} [{error.code}]" for number, error in enumerate(errors, 1)]
         fixes = [f"{number}. {error.fix}" for number, error in enumerate(errors, 1) if error.fix]

@@ -2,13 +2,15 @@
 
 from __future__ import absolute_import, unicode_literals
 
+from macgpu_doctor.checks.codes import CODES
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.core.findings import Finding
+from macgpu_doctor.core.cuda_toolkit import DRIVER_LIBRARY
 from macgpu_doctor.core.versions import version_key
 from macgpu_doctor.core.wording import listing
 from macgpu_doctor.tables import drivers, is_sourced
 
 if TYPE_CHECKING:
+    from macgpu_doctor.core.findings import Finding  # noqa: F401
     from macgpu_doctor.facts import Facts  # noqa: F401
     from macgpu_doctor.stacks import Stack  # noqa: F401
 
@@ -24,9 +26,9 @@ def check_installed(facts):
     if not driver or (driver.installed and driver.has_libcuda):
         return []
     message = "The CUDA driver " + (
-        "lacks /usr/local/cuda/lib/libcuda.dylib." if driver.installed else "is not installed."
+        "lacks {}.".format(DRIVER_LIBRARY) if driver.installed else "is not installed."
     )
-    return [Finding("cuda-driver-missing", "error", _SUBJECT, message, _INSTALL)]
+    return [CODES.finding("cuda-driver-missing", _SUBJECT, message, _INSTALL)]
 
 
 def _version(facts):
@@ -76,13 +78,13 @@ def check_version(facts, wanted):
     if beyond:
         severity = "error" if len(beyond) == len(wanted) else "warning"
         message = "CUDA driver {} is too old to run CUDA {}.".format(version, listing(beyond, "or"))
-        return [Finding("cuda-driver-too-old", severity, subject, message, _INSTALL)]
+        return [CODES.finding("cuda-driver-too-old", subject, message, _INSTALL, severity)]
     doubt = _doubt(facts, wanted) if version else ""
     if doubt:
-        return [Finding("cuda-driver-doubtful", "warning", subject, doubt, _INSTALL)]
+        return [CODES.finding("cuda-driver-doubtful", subject, doubt, _INSTALL)]
     if not drivers.find_cuda_driver(version):
         message = "Its version is not in the doctor's table. {} is reported to work.".format(
             drivers.BEST_CUDA_DRIVER
         )
-        return [Finding("cuda-driver-unconfirmed", "info", subject, message, "")]
+        return [CODES.finding("cuda-driver-unconfirmed", subject, message)]
     return []

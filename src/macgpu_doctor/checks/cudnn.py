@@ -7,20 +7,29 @@ from __future__ import absolute_import, unicode_literals
 
 import posixpath
 
-from macgpu_doctor.checks.wording import frameworks
+from macgpu_doctor.checks.codes import CODES, with_severity
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
-from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER, toolkit_root
-from macgpu_doctor.core.findings import Finding
-from macgpu_doctor.core.versions import has_prefix, major_minor, version_key
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER, library_folders, toolkit_root
+from macgpu_doctor.core.versions import (
+    LATER_CUDNN,
+    SAME_CUDNN,
+    WRONG_CUDNN,
+    cudnn_fit,
+    has_prefix,
+    major_minor,
+    version_key,
+)
+from macgpu_doctor.stacks import describe_frameworks
 
 if TYPE_CHECKING:
+    from macgpu_doctor.core.findings import Finding  # noqa: F401
     from macgpu_doctor.facts import CudnnFile, Facts  # noqa: F401
     from macgpu_doctor.stacks import Stack  # noqa: F401
 
 CUDNN_ARCHIVE = "https://developer.nvidia.com/rdp/cudnn-archive"
 
-# The frameworks accept a cuDNN with their own major number and at least their own minor one.
-EXACT, ACCEPTED, REFUSED, MISSING = "exact", "accepted", "refused", "missing"
+MISSING = "missing"
+_WORST_FIRST = (MISSING, WRONG_CUDNN, LATER_CUDNN, SAME_CUDNN)
 
 # The cuDNN that a stack's packages would load. `path` is empty if it is in a conda package.
 Fit = NamedTuple("Fit", [("verdict", str), ("version", str), ("path", str)])
@@ -45,7 +54,7 @@ def _library_name(stack):
 def _first_library(facts, stack):
     # type: (Facts, Stack) -> CudnnFile | None
     """In the order of the packages' rpaths."""
-    paths = [root + "/lib/" + _library_name(stack) for root in (toolkit_root(stack.cuda), SHARED_ROOT)]
+    paths = [folder + "/" + _library_name(stack) for folder in library_folders(stack.cuda)]
     return next((file for path in paths for file in _files(facts, "libcudnn") if file.path == path), None)
 
 
@@ -59,26 +68,28 @@ def _header_beside(facts, library):
     return next((file for file in _files(facts, "cudnn.h") if _root(file.path) == _root(library)), None)
 
 
-def _verdict(version, stack):
-    # type: (str, Stack) -> str
-    if has_prefix(version, stack.cudnn):
-        return EXACT
-    found, wanted = version_key(major_minor(version)), version_key(major_minor(stack.cudnn))
-    return ACCEPTED if found[:1] == wanted[:1] and (found >= wanted or "." not in version) else REFUSED
-
-
 def fit(facts, stack):
     # type: (Facts, Stack) -> Fit
     for version in facts.conda.cudnn_packages if facts.conda else []:
         if has_prefix(version, stack.cudnn):
-            return Fit(EXACT, version, "")
+            return Fit(SAME_CUDNN, version, "")
     library = _first_library(facts, stack)
     if not library:
         return Fit(MISSING, "", "")
     version, header = library.version, _header_beside(facts, library.path)
     if "." not in version and header and has_prefix(header.version, version):
         version = header.version
-    return Fit(_verdict(version, stack), version, library.path)
+    return Fit(cudnn_fit(version, stack.cudnn), version, library.path)
+
+
+def best_served(facts, stacks):
+    # type: (Facts, list[Stack]) -> list[Stack]
+    """Of stacks that share a toolkit, and so a folder for cuDNN, those that the Mac's cuDNN suits best.
+
+    If it suits none, those with the newest cuDNN, which can serve the others too.
+    """
+    ranks = [(_WORST_FIRST.index(fit(facts, stack).verdict), version_key(stack.cudnn)) for stack in stacks]
+    return [stack for stack, rank in zip(stacks, ranks) if rank == max(ranks)]
 
 
 def _install(stack):
@@ -93,21 +104,23 @@ def _install(stack):
 def _check_stack(facts, stack, needs_header):
     # type: (Facts, Stack, bool) -> list[Finding]
     found, subject = fit(facts, stack), "cuDNN for CUDA " + stack.cuda
-    needed = "cuDNN {} is needed for {}".format(stack.cudnn, frameworks(stack))
+    needed = "cuDNN {} is needed for {}".format(stack.cudnn, describe_frameworks([stack]))
     if found.verdict == MISSING:
         others = ["{0.path} is {0.version}".format(file) for file in _files(facts, "libcudnn")]
         message = "{},\nand there is no {} where the packages look.".format(needed, _library_name(stack))
         code, message = "cudnn-missing", "\n".join([message] + others[:3])
-    elif found.verdict == REFUSED:
+    elif found.verdict == WRONG_CUDNN:
         code, message = "cudnn-too-old", "{}, but {} is {}.".format(needed, found.path, found.version)
-    elif found.verdict == ACCEPTED:
+    elif found.verdict == LATER_CUDNN:
         code = "cudnn-unconfirmed"
-        message = "{} is {}, and the packages are built with {}.\n".format(
-            found.path, found.version, stack.cudnn
+        message = "{} is {}, and cuDNN {} is the one for {}.\n".format(
+            found.path, found.version, stack.cudnn, describe_frameworks([stack])
         )
         if not needs_header and major_minor(found.version) == major_minor(stack.cudnn):
             return [
-                Finding(code, "info", subject, message + "Only the last number differs: it should work.", "")
+                CODES.finding(
+                    code, subject, message + "Only the last number differs: it should work.", "", "info"
+                )
             ]
         message += (
             "A build needs that very version." if needs_header else "It may work, but that is unconfirmed."
@@ -116,16 +129,15 @@ def _check_stack(facts, stack, needs_header):
         code, message = "cudnn-header-missing", "A build needs cudnn.h as well as {}.".format(found.path)
     else:
         return []
-    return [Finding(code, "warning", subject, message + _UNLESS_PACKAGED, _install(stack))]
+    return [CODES.finding(code, subject, message + _UNLESS_PACKAGED, _install(stack))]
 
 
 def _check_damage(facts):
     # type: (Facts) -> list[Finding]
     problems = {"broken-link": "is a link to a file that is gone"}
     return [
-        Finding(
+        CODES.finding(
             "cudnn-damaged",
-            "warning",
             file.path,
             "It {}.".format(problems.get(file.problem, "cannot be read, or is not what its name says")),
             "Copy it again from NVIDIA's archive and make it readable (sudo chmod a+r), or remove it.",
@@ -146,7 +158,7 @@ def _check_headers(facts):
             )
             message += "What is compiled against the one fails when it loads the other."
             fix = "Copy cudnn.h and libcudnn* again, both from the same archive."
-            finding = Finding("cudnn-header-mismatch", "warning", header.path, message, fix)
+            finding = CODES.finding("cudnn-header-mismatch", header.path, message, fix)
             findings.setdefault((header.version, beside[-1].version), finding)
     return sorted(findings.values())
 
@@ -167,18 +179,19 @@ def _check_strays(facts, stack):
             message = "It is cuDNN {}, and DYLD_LIBRARY_PATH puts it before the {} that CUDA {} needs."
             fix = "Remove DYLD_LIBRARY_PATH from {}. The packages do not need it.".format(setting.source)
             message = message.format(file.version, stack.cudnn, stack.cuda)
-            findings.append(Finding("cudnn-shadowed", "warning", file.path, message, fix))
+            findings.append(CODES.finding("cudnn-shadowed", file.path, message, fix))
         elif own.version and not folder.startswith((TOOLKITS_FOLDER, SHARED_ROOT + "/")):
             message = "It is a stray cuDNN {}, which a build or an import may find instead of {}."
             fix = "Move it away, with the other libcudnn* files and cudnn.h that came with it."
             findings.append(
-                Finding("cudnn-stray", "warning", file.path, message.format(file.version, own.version), fix)
+                CODES.finding("cudnn-stray", file.path, message.format(file.version, own.version), fix)
             )
     return findings
 
 
-def check(facts, wanted, needs_header=False):
-    # type: (Facts, list[Stack], bool) -> list[Finding]
+def check(facts, wanted, fitting, needs_header=False):
+    # type: (Facts, list[Stack], list[Stack], bool) -> list[Finding]
+    """What a stack lacks that is `fitting` but not `wanted` is a note, since another stack is served."""
     if facts.cudnn is None:
         return []
     findings = _check_damage(facts) + _check_headers(facts)
@@ -188,4 +201,9 @@ def check(facts, wanted, needs_header=False):
         findings += [
             stray for stray in _check_strays(facts, stack) if (stray.code, stray.subject) not in named
         ]
+    for stack in fitting:
+        if stack not in wanted:
+            # Its fix would replace the cuDNN that the wanted stacks are to have.
+            others = _check_stack(facts, stack, needs_header)
+            findings += [with_severity(finding, "info")._replace(fix="") for finding in others]
     return findings

@@ -4,13 +4,15 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
+from macgpu_doctor.checks.codes import CODES
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.core.findings import Finding
+from macgpu_doctor.core.cuda_toolkit import cubin_runs_on
 from macgpu_doctor.core.versions import has_prefix, version_key
 from macgpu_doctor.tables import gpus as table
 from macgpu_doctor.tables.drivers import LAST_BUILD
 
 if TYPE_CHECKING:
+    from macgpu_doctor.core.findings import Finding  # noqa: F401
     from macgpu_doctor.facts import Facts, Graphics  # noqa: F401
     from macgpu_doctor.stacks import Stack  # noqa: F401
 
@@ -43,7 +45,7 @@ def check_macos(facts, has_gpu):
         fix = "Back up. Then install " + goal
     if not has_gpu:
         fix = "High Sierra alone would not help, because this Mac also has no GPU that it could use."
-    return [Finding(code, "error", "macOS " + version, message, fix)]
+    return [CODES.finding(code, "macOS " + version, message, fix)]
 
 
 def _number(pci_id):
@@ -75,9 +77,8 @@ def card_name(card):
 
 def has_code_for(stack, capability):
     # type: (Stack, str) -> bool
-    """Machine code runs on later GPUs of the same major capability."""
-    gpu = version_key(capability)
-    return any(built[:1] == gpu[:1] and built <= gpu for built in map(version_key, stack.architectures))
+    gpu = int(capability.replace(".", ""))
+    return any(cubin_runs_on(int(built.replace(".", "")), gpu) for built in stack.architectures)
 
 
 def _check_card(card, stacks):
@@ -87,29 +88,25 @@ def _check_card(card, stacks):
         message = (
             "CUDA can never run on this GPU under macOS: NVIDIA's driver ends with Pascal, and it is {}."
         )
-        return Finding(
-            "gpu-too-new", "error", name, message.format(gpu.family if gpu else "newer"), _OTHER_CARD
-        )
+        return CODES.finding("gpu-too-new", name, message.format(gpu.family if gpu else "newer"), _OTHER_CARD)
     if not gpu:
         message = "Its device id ({}) is not in the doctor's table, so it may or may not work."
         fix = "Go on, and let `macgpu-doctor smoke` decide."
-        return Finding("gpu-unknown", "warning", name, message.format(card.device_id or "unreadable"), fix)
+        return CODES.finding("gpu-unknown", name, message.format(card.device_id or "unreadable"), fix)
     oldest = min([built for stack in stacks for built in stack.architectures] or ["0"], key=version_key)
     if version_key(gpu.capability) < version_key(oldest):
         message = (
             "The packages can never run on this GPU. It is of the {0.family} family, with compute capability "
             "{0.capability},\nand they need {1} (Kepler) or later."
         )
-        return Finding("gpu-too-old", "error", name, message.format(gpu, oldest), _OTHER_CARD)
+        return CODES.finding("gpu-too-old", name, message.format(gpu, oldest), _OTHER_CARD)
     if device in table.REPORTED_UNDRIVEN:
         message = "Guides report that the web driver does not drive this variant ({}).".format(card.device_id)
     elif not any(has_code_for(stack, gpu.capability) for stack in stacks):
         message = "No package holds machine code for compute capability {}.".format(gpu.capability)
     else:
         return None
-    return Finding(
-        "gpu-unconfirmed", "warning", name, message, "Go on, and let `macgpu-doctor smoke` decide."
-    )
+    return CODES.finding("gpu-unconfirmed", name, message, "Go on, and let `macgpu-doctor smoke` decide.")
 
 
 def usable_cards(facts, stacks):
@@ -141,7 +138,7 @@ def check_gpus(facts, stacks):
         message = "CUDA can never run without an NVIDIA GPU, and this Mac has only: {}."
         names = ", ".join(card_name(card) for card in facts.gpus)
         fix = "\n".join(_ways_to_reveal(facts) + [_OTHER_CARD])
-        return [Finding("no-nvidia-gpu", "error", "GPU", message.format(names), fix)]
+        return [CODES.finding("no-nvidia-gpu", "GPU", message.format(names), fix)]
     findings = []  # type: list[Finding]
     for card in cards:
         finding = _check_card(card, stacks)
@@ -149,7 +146,7 @@ def check_gpus(facts, stacks):
             message = "The packages cannot use this GPU, but they can use the {}.".format(
                 card_name(usable[0])
             )
-            finding = Finding("gpu-unused", "info", finding.subject, message, "")
+            finding = CODES.finding("gpu-unused", finding.subject, message)
         if finding and finding not in findings:
             findings.append(finding)
     if facts.gpu_switch == _INTEGRATED_ONLY and usable and not any(card.external for card in usable):
@@ -157,6 +154,6 @@ def check_gpus(facts, stacks):
             "macOS seems to be set to use only the integrated GPU (gpuswitch is 0), which may hide this one."
         )
         findings.append(
-            Finding("gpu-switched-off", "warning", card_name(usable[0]), message, "sudo pmset -a gpuswitch 2")
+            CODES.finding("gpu-switched-off", card_name(usable[0]), message, "sudo pmset -a gpuswitch 2")
         )
     return findings

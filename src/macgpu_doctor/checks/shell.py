@@ -4,11 +4,12 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
+from macgpu_doctor.checks.codes import CODES
 from macgpu_doctor.checks.hardware import card_name, identify, nvidia_cards
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.core.findings import Finding
 
 if TYPE_CHECKING:
+    from macgpu_doctor.core.findings import Finding  # noqa: F401
     from macgpu_doctor.facts import Facts, ShellSetting  # noqa: F401
 
 # Folders full of other libraries. A toolkit's own folder, which every guide adds, does no harm.
@@ -35,9 +36,7 @@ def _check_library_path(setting):
         ", ".join(crowded)
     )
     message += "The packages find CUDA without it."
-    return (
-        [Finding("dyld-library-path", "warning", setting.name, message, _remove(setting))] if crowded else []
-    )
+    return [CODES.finding("dyld-library-path", setting.name, message, _remove(setting))] if crowded else []
 
 
 def _check_visible(facts, setting):
@@ -48,7 +47,7 @@ def _check_visible(facts, setting):
     if first and not first.startswith("-") and not beyond:
         return []
     message = 'It is "{}", which hides every GPU from CUDA.'.format(setting.value)
-    return [Finding("gpu-hidden", "warning", setting.name, message, _remove(setting))]
+    return [CODES.finding("gpu-hidden", setting.name, message, _remove(setting))]
 
 
 def _check_architectures(facts, setting):
@@ -61,7 +60,7 @@ def _check_architectures(facts, setting):
                 setting.value, card_name(card), gpu.capability
             )
             message += "The packages ignore it, but what you compile yourself will not run on that GPU."
-            return [Finding("wrong-architecture-list", "warning", setting.name, message, _remove(setting))]
+            return [CODES.finding("wrong-architecture-list", setting.name, message, _remove(setting))]
     return []
 
 
@@ -73,9 +72,7 @@ def check(facts):
         if setting.curly_quotes:
             message = "It has a curly quote, as from a web page, which the shell does not take for one.\n"
             message += "That spoils the value, and may swallow the lines after it."
-            findings.append(
-                Finding("curly-quotes", "warning", setting.source, message, 'Type it again as ".')
-            )
+            findings.append(CODES.finding("curly-quotes", setting.source, message, 'Type it again as ".'))
         if setting.name == "DYLD_LIBRARY_PATH":
             findings += _check_library_path(setting)
         elif setting is not last[setting.name]:
@@ -86,5 +83,5 @@ def check(facts):
             findings += _check_architectures(facts, setting)
         elif setting.name in _OVERRIDES and setting.value:
             message = _OVERRIDES[setting.name].format(setting.value)
-            findings.append(Finding("shell-override", "warning", setting.name, message, _remove(setting)))
+            findings.append(CODES.finding("shell-override", setting.name, message, _remove(setting)))
     return findings

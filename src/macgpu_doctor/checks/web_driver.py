@@ -2,14 +2,15 @@
 
 from __future__ import absolute_import, unicode_literals
 
+from macgpu_doctor.checks.codes import CODES
 from macgpu_doctor.checks.hardware import BOOT_ARGUMENTS, card_name, identify, nvidia_cards
 from macgpu_doctor.compat import TYPE_CHECKING
-from macgpu_doctor.core.findings import Finding
 from macgpu_doctor.tables import is_sourced
-from macgpu_doctor.tables.drivers import LAST_BUILD, find_build, web_driver_url
+from macgpu_doctor.tables.drivers import LAST_BUILD, find_build, find_web_driver, web_driver_url
 
 if TYPE_CHECKING:
-    from macgpu_doctor.facts import Facts  # noqa: F401
+    from macgpu_doctor.core.findings import Finding  # noqa: F401
+    from macgpu_doctor.facts import Facts, WebDriver  # noqa: F401
 
 _SUBJECT = "NVIDIA web driver"
 _HARDWARE_LAYERS = {"Maxwell": "com.nvidia.web.NVDAGM100HalWeb", "Pascal": "com.nvidia.web.NVDAGP100HalWeb"}
@@ -91,7 +92,11 @@ def _not_loaded(facts):
     message = "The web driver is installed but not loaded" + (
         ": macOS is using Apple's own driver." if apple else "."
     )
-    return Finding("web-driver-not-loaded", "error", _SUBJECT, message, "\n".join(steps))
+    build = facts.macos.build if facts.macos else ""
+    row = find_build(build)
+    if build and facts.web_driver and not (row and row.web_driver == facts.web_driver.version):
+        message += "\n" + _what_it_takes(build)[0]
+    return CODES.finding("web-driver-not-loaded", _SUBJECT, message, "\n".join(steps))
 
 
 def _check_external(facts):
@@ -103,23 +108,36 @@ def _check_external(facts):
         layer = _HARDWARE_LAYERS.get(gpu.family) if gpu and card.external else None
         if layer and layer not in (facts.kexts or []):
             message = "The web driver seems not to drive this eGPU: {} is not loaded.".format(layer)
-            findings.append(Finding("egpu-not-driven", "warning", card_name(card), message, _EGPU_PATCH))
+            findings.append(CODES.finding("egpu-not-driven", card_name(card), message, _EGPU_PATCH))
     return findings
 
 
-def _note_pairing(version, build):
-    # type: (str, str) -> list[Finding]
+def _made_for_another(driver, build):
+    # type: (WebDriver, str) -> str
+    """What to say if the table gives the driver to another build, whichever build it asks for itself."""
+    row = find_web_driver(driver.version)
+    if not build or not row or row.build == build:
+        return ""
+    verb = "was" if is_sourced(row.confidence) else "was probably"
+    sentence = "Web driver {} {} made for {}.".format(driver.version, verb, _describe(row.build))
+    if driver.required_build == build:
+        sentence += "\nIt asks for this build instead, as after a patch by a tool such as nvidia-update."
+    return sentence + "\n"
+
+
+def _note_pairing(driver, build):
+    # type: (WebDriver, str) -> list[Finding]
     row = find_build(build)
-    if not build or (row and row.web_driver == version):
+    if not build or (row and row.web_driver == driver.version):
         return []
-    if not version:
-        message = "A web driver is loaded, but its version could not be read.\n" + _what_it_takes(build)[0]
-        return [Finding("web-driver-unconfirmed", "info", _SUBJECT, message, "")]
-    message = (
-        "Web driver {} is loaded, which is what counts, but the doctor's table does not pair it with\n{}. {}"
-    )
-    message = message.format(version, _describe(build), _what_it_takes(build)[0])
-    return [Finding("web-driver-unconfirmed", "info", _SUBJECT, message, "")]
+    sentence, fix = _what_it_takes(build)
+    if not driver.version:
+        message = "A web driver is loaded, but its version could not be read.\n"
+    else:
+        unpaired = "The doctor's table does not pair web driver {} with this build.\n".format(driver.version)
+        message = (_made_for_another(driver, build) or unpaired) + "It is loaded, which is what counts. "
+    fix = "Only if CUDA finds no GPU:\n" + fix
+    return [CODES.finding("web-driver-unconfirmed", _SUBJECT, message + sentence, fix)]
 
 
 def check(facts):
@@ -128,18 +146,23 @@ def check(facts):
     if not driver:
         return []
     if is_loaded(facts):
-        return _check_external(facts) + _note_pairing(driver.version, build)
+        return _check_external(facts) + _note_pairing(driver, build)
     sentence, fix = _what_it_takes(build)
     fix = "\n".join([fix] + _obstacles(facts))
     if not driver.installed:
         return [
-            Finding(
-                "web-driver-missing", "error", _SUBJECT, "The web driver is not installed. " + sentence, fix
-            )
+            CODES.finding("web-driver-missing", _SUBJECT, "The web driver is not installed. " + sentence, fix)
         ]
     if build and driver.required_build and driver.required_build != build:
         message = "The installed driver, {}, loads only on {}.\n{}".format(
             driver.version or "of unknown version", _describe(driver.required_build), sentence
         )
-        return [Finding("web-driver-mismatch", "error", _SUBJECT, message, fix)]
+        return [CODES.finding("web-driver-mismatch", _SUBJECT, message, fix)]
+    made_for = _made_for_another(driver, build)
+    if made_for:
+        # A patched driver may load, so this is an error only where it is seen not to.
+        state, severity = ("", "warning") if facts.kexts is None else ("It is not loaded. ", "error")
+        if facts.nvda_drv is False:
+            fix += "\nIf it is still not loaded, choose it, and restart: sudo nvram nvda_drv=1"
+        return [CODES.finding("web-driver-mismatch", _SUBJECT, made_for + state + sentence, fix, severity)]
     return [] if facts.kexts is None else [_not_loaded(facts)]

@@ -60,3 +60,9 @@ def is_cuda_library(install_name):
     # type: (str) -> bool
     """Whether the name is that of the driver, of a toolkit library or of cuDNN."""
     return split_library(install_name) is not None
+
+
+def cubin_runs_on(cubin, gpu):
+    # type: (int, int) -> bool
+    """Machine code runs on later GPUs of the same major capability. Both are written as in sm_35."""
+    return cubin // 10 == gpu // 10 and cubin <= gpu

@@ -34,7 +34,7 @@ def _app_version(machine, app):
 
 def _apps(machine):
     # type: (Machine) -> list[XcodeApp]
-    paths = ["/Applications/" + name for name in machine.names("/Applications", "Xcode*.app")]
+    paths = ["/Applications/" + name for name in machine.names("/Applications", "*Xcode*.app")]
     apps = [XcodeApp(public_path(path, machine.home), _app_version(machine, path)) for path in paths]
     return [app for app in apps if app.version]
 
@@ -46,8 +46,9 @@ def developer_tools(machine):
     if selection is None:
         return None
     folder = selection.text.strip().rstrip("/") if selection.status == 0 else ""
+    by_variable = bool(machine.environ.get("DEVELOPER_DIR"))
     if not folder:
-        return DeveloperTools("", "", "", False, False, _apps(machine))
+        return DeveloperTools("", "", "", False, False, _apps(machine), by_variable)
     compiler = _printed(machine, "clang", "--version")
     llvm = _version("Apple (?:LLVM|clang) version ", compiler)
     if folder.endswith("/CommandLineTools"):
@@ -71,6 +72,7 @@ def developer_tools(machine):
         foreign_clang=not llvm and "clang version" in compiler,
         needs_license=bool(re.search("agree.*license", compiler + report, re.IGNORECASE)),
         apps=_apps(machine),
+        by_variable=by_variable,
     )
 
 
@@ -86,4 +88,4 @@ def free_disk_gb(machine):
     folder = machine.environ.get("MACGPU_WORK") or "/var/tmp"
     while folder.strip("/") and not machine.exists(folder):
         folder = posixpath.dirname(folder)
-    return machine.free_gigabytes(folder)
+    return machine.free_gib(folder)

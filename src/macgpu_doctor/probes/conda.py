@@ -1,25 +1,24 @@
-"""conda, which is seldom on the PATH of a command over ssh, and where it sends `-c macgpu`."""
+"""conda, which is seldom on the PATH of a command over ssh, and what its settings do to `-c macgpu`."""
 
 from __future__ import absolute_import, unicode_literals
 
-import json
 import posixpath
 import re
 
-from macgpu_doctor.compat import TYPE_CHECKING, to_text
+from macgpu_doctor.compat import TYPE_CHECKING
+from macgpu_doctor.core import conda_settings
+from macgpu_doctor.core.conda_settings import CHANNEL, FROZEN_CHANNEL
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE
 from macgpu_doctor.facts import ChannelRoute, Conda
 from macgpu_doctor.probes.machine import Machine  # noqa: F401
-from macgpu_doctor.probes.privacy import public_url
+from macgpu_doctor.probes.privacy import public_path, public_url
 
 if TYPE_CHECKING:
-    from typing import Any  # noqa: F401
-
-CHANNEL = "macgpu"
+    from macgpu_doctor.core.conda_settings import Obstacle, Settings  # noqa: F401
 
 _FOLDER_NAMES = ("miniforge3", "mambaforge", "miniconda3", "anaconda3", "miniconda", "anaconda", "conda")
 _OLD_FOLDER_NAMES = ("miniconda2", "anaconda2")
 _CASKS = ("/usr/local/Caskroom/miniforge/base", "/usr/local/Caskroom/miniconda/base")
-_SETTINGS = ["custom_multichannels", "custom_channels", "channel_alias"]
 
 
 def _environments(machine):
@@ -51,32 +50,51 @@ def _prefix(machine, program):
     return posixpath.dirname(posixpath.dirname(machine.resolve(program)))
 
 
-def _url(channel):
-    # type: (Any) -> str
-    """conda gives a channel in parts, and micromamba as text."""
-    if not isinstance(channel, dict):
-        return to_text(channel).rstrip("/")
-    path = "/".join(to_text(channel[key]) for key in ("location", "name") if channel.get(key))
-    return "{}://{}".format(channel.get("scheme"), path)
+def _settings(machine, program, is_conda):
+    # type: (Machine, str, bool) -> Settings | None
+    """The client's own reading of its files and variables."""
+    if not is_conda:
+        return conda_settings.parse_micromamba(machine.output(program, *conda_settings.MICROMAMBA_SHOW) or "")
+    shown = machine.output(program, *conda_settings.SHOW)
+    sources = shown and machine.output(program, *conda_settings.SHOW_SOURCES)
+    return conda_settings.parse_conda(shown or "", sources or "")
 
 
-def parse_route(text):
-    # type: (str) -> ChannelRoute | None
-    """Where the channel's name leads, from the JSON of the client's configuration."""
-    try:
-        config = json.JSONDecoder().raw_decode(text[text.index("{") :])[0]
-        group, custom, alias = (config.get(setting) or {} for setting in _SETTINGS)
-        members, parent = group.get(CHANNEL), custom.get(CHANNEL)
-        if members:
-            return ChannelRoute("custom_multichannels", public_url(_url(members[0])))
-    except (ValueError, AttributeError, LookupError, TypeError):
-        return None
-    if parent:
-        named = isinstance(parent, dict)
-        return ChannelRoute("custom_channels", public_url(_url(parent) + ("" if named else "/" + CHANNEL)))
-    if alias and not re.search(r"[/.]anaconda\.[a-z]+$", _url(alias)):
-        return ChannelRoute("channel_alias", public_url(_url(alias) + "/" + CHANNEL))
-    return ChannelRoute("", "")
+def _route(settings):
+    # type: (Settings) -> ChannelRoute
+    route = conda_settings.route(settings)
+    return ChannelRoute(route.setting, public_url(route.urls[0]) if route.setting and route.urls else "")
+
+
+def _obstacles(settings):
+    # type: (Settings) -> list[Obstacle]
+    """A setting that blocks the channel itself is named once, whatever else it blocks."""
+    found = conda_settings.obstacles(settings)
+    named = [obstacle.setting for obstacle in found]
+    for name in (FROZEN_CHANNEL, "conda-forge"):
+        found += [each for each in conda_settings.obstacles(settings, name) if each.setting not in named]
+    if _route(settings).setting and not conda_settings.route(settings, FROZEN_CHANNEL).setting:
+        found.append(conda_settings.Obstacle(FROZEN_CHANNEL, "", []))
+    return found
+
+
+def _overriding(settings):
+    # type: (Settings) -> Obstacle | None
+    """The setting that wins over an address that some file gives the channel."""
+    route, addresses = conda_settings.route(settings), []
+    for given in settings.sources.values():
+        parent = (given.get("custom_channels") or {}).get(CHANNEL)
+        addresses += [parent.rstrip("/") + "/" + CHANNEL] if parent else []
+    winner = conda_settings.Obstacle(CHANNEL, route.setting, route.sources)
+    loses = any(winner in conda_settings.obstacles(settings, CHANNEL, address) for address in addresses)
+    return winner if loses and route.setting else None
+
+
+def _public(obstacle, home):
+    # type: (Obstacle, str) -> Obstacle
+    """A source is a file, or a variable of conda's."""
+    sources = [public_path(source, home) if "/" in source else source for source in obstacle.sources]
+    return obstacle._replace(sources=sources)
 
 
 def _version(machine, program):
@@ -90,7 +108,7 @@ def _version(machine, program):
 def _cudnn_packages(machine):
     # type: (Machine) -> list[str]
     folders = [prefix + "/conda-meta" for prefix in _environments(machine)]
-    records = [name for folder in folders for name in machine.names(folder, "cudnn-mac-*.json")]
+    records = [name for folder in folders for name in machine.names(folder, CUDNN_PACKAGE + "-*.json")]
     return sorted({name.split("-")[2] for name in records if "external" not in name})
 
 
@@ -108,12 +126,15 @@ def conda(machine, profile_path):
     programs = _programs(machine, profile_path)
     program = programs[0] if programs else _micromamba(machine)
     if not program:
-        return Conda("", "", None, _has_conda_build(machine, programs), [])
-    show = ["--show"] + _SETTINGS if programs else ["list"]
+        return Conda("", "", None, _has_conda_build(machine, programs), [], None, None)
+    settings = _settings(machine, program, bool(programs))
+    overriding = settings and _overriding(settings)
     return Conda(
         program="conda" if programs else "micromamba",
         version=_version(machine, program),
-        channel=parse_route(machine.output(program, "config", *(show + ["--json"])) or ""),
+        channel=_route(settings) if settings else None,
         has_conda_build=_has_conda_build(machine, programs),
         cudnn_packages=_cudnn_packages(machine),
+        obstacles=[_public(each, machine.home) for each in _obstacles(settings)] if settings else None,
+        overriding=_public(overriding, machine.home) if overriding else None,
     )

@@ -106,13 +106,13 @@ class Machine(object):
             return {}
         return top if isinstance(top, dict) else {}
 
-    def free_gigabytes(self, path):
+    def free_gib(self, path):
         # type: (str) -> int | None
         try:
             disk = os.statvfs(self._local(path or "/"))
         except EnvironmentError:
             return None
-        return int(disk.f_bavail * disk.f_frsize // 10**9)
+        return int(disk.f_bavail * disk.f_frsize // 2**30)
 
     def which(self, program):
         # type: (str) -> str | None

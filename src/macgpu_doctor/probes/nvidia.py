@@ -5,7 +5,7 @@ from __future__ import absolute_import, unicode_literals
 import re
 
 from macgpu_doctor.compat import to_text
-from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER
+from macgpu_doctor.core.cuda_toolkit import DRIVER_FRAMEWORK, DRIVER_LIBRARY, SHARED_ROOT, TOOLKITS_FOLDER
 from macgpu_doctor.core.versions import has_prefix, major_minor, version_key
 from macgpu_doctor.facts import CudaDriver, CudnnFile, Toolkit, WebDriver
 from macgpu_doctor.probes.dylib import current_version
@@ -13,7 +13,7 @@ from macgpu_doctor.probes.machine import Machine  # noqa: F401
 from macgpu_doctor.probes.privacy import public_path
 
 _STARTUP_PLIST = "/Library/Extensions/NVDAStartupWeb.kext/Contents/Info.plist"
-_FRAMEWORK = "/Library/Frameworks/CUDA.framework/Versions/A"
+_FRAMEWORK = DRIVER_FRAMEWORK + "/Versions/A"
 _NVCC_VERSION = r", V([0-9]+(?:\.[0-9]+)+)"
 
 
@@ -45,7 +45,7 @@ def cuda_driver(machine):
     return CudaDriver(
         installed=machine.exists(path),
         version=_first_group(r"([0-9]+(?:\.[0-9]+)+)", version),
-        has_libcuda=machine.exists(SHARED_ROOT + "/lib/libcuda.dylib"),
+        has_libcuda=machine.exists(DRIVER_LIBRARY),
         libraries=machine.names(_FRAMEWORK + "/Libraries", "libcuda_*.dylib"),
     )
 

@@ -12,6 +12,7 @@ _COMMON = re.compile(
     | Users | Volumes | Applications | Developer | Downloads | Desktop | Library | System | Frameworks
     | Cellar | Caskroom | NVIDIA | CUPTI | cuda | CUDA-[0-9.]+ | cudnn | cudnn\.h | libcudnn[0-9.]*dylib
     | \.?(?:ana|mini)?conda[23]? | miniforge3 | mambaforge | micromamba
+    | \.?(?:conda|mamba)rc(?:\.d)? | \.config | \.mamba | etc | var
     | [Pp]ython | python[0-9.]+ | site-packages | Xcode[-_ 0-9.]*(?:beta)?\.app )\Z""",
     re.VERBOSE,
 )

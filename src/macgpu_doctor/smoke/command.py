@@ -9,14 +9,19 @@ import sys
 from macgpu_doctor.compat import TYPE_CHECKING, native, to_text
 from macgpu_doctor.core.errors import MacgpuError
 from macgpu_doctor.core.findings import has_errors
+from macgpu_doctor.core.frameworks import BY_NAME, PYTORCH, TORCHVISION
 from macgpu_doctor.probes.machine import Machine
 from macgpu_doctor.report import json_text, print_findings, print_json, say
 from macgpu_doctor.smoke.environment import find_environment, usual_pythons
+from macgpu_doctor.smoke.installed import framework_builds, overwritten
 from macgpu_doctor.smoke.owner_report import make_report
 from macgpu_doctor.smoke.trial import Trial, run_trial  # noqa: F401
 
 if TYPE_CHECKING:
     from typing import Sequence  # noqa: F401
+
+    from macgpu_doctor.smoke.environment import Environment  # noqa: F401
+    from macgpu_doctor.smoke.installed import Build  # noqa: F401
 
 REPORT = "macgpu-smoke.json"
 TIMEOUT = 900
@@ -39,6 +44,17 @@ def _print_trial(trial):
     print_findings(trial.findings)
 
 
+def _try(environment, builds, framework, seconds):
+    # type: (Environment, list[Build], str, float) -> Trial
+    """An overwritten package comes first: it is the cause of whatever else went wrong."""
+    trial = run_trial(environment.python, framework, seconds)
+    tried = [BY_NAME[framework].package] + ([TORCHVISION.package] if framework == PYTORCH.name else [])
+    ours = [build for build in builds if build.package.name in tried]
+    return trial._replace(
+        findings=overwritten(environment, ours, has_errors(trial.findings)) + trial.findings
+    )
+
+
 def run(python, report_path, seconds, as_json, preferred=()):
     # type: (str | None, str, float, bool, Sequence[str]) -> int
     """Try each framework of `python`, or else of the first usual Python that has one. Returns the status."""
@@ -54,18 +70,18 @@ def run(python, report_path, seconds, as_json, preferred=()):
         # type: (str) -> None
         say(text, err=as_json)
 
-    trials = []
+    builds, trials = framework_builds(machine, environment), []
     for framework in environment.frameworks:
         note("Trying {} with {} (Python {}).".format(framework, environment.python, environment.version))
         if framework in environment.from_outside and environment.packages:
             note(
                 "It comes from outside the environment, such as ~/.local, and hides any that conda installed."
             )
-        trials.append(run_trial(environment.python, framework, seconds))
+        trials.append(_try(environment, builds, framework, seconds))
         if not as_json:
             _print_trial(trials[-1])
 
-    report = make_report(machine, environment, trials)
+    report = make_report(machine, environment, trials, builds)
     if as_json:
         print_json(report)
     if not report["mac"]:

@@ -7,6 +7,7 @@ import re
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
 from macgpu_doctor.core.errors import MacgpuError
+from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS
 from macgpu_doctor.probes.machine import Machine  # noqa: F401
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def location(module):
     import importlib.util
     spec = importlib.util.find_spec(module)
     return getattr(spec, "has_location", False) and spec.origin
-found = [("pytorch", location("torch")), ("tensorflow", location("tensorflow"))]
+found = [(name, location(module)) for name, module in json.loads(sys.argv[1])]
 frameworks = [name for name, path in found if path]
 outside = [name for name, path in found if path and not path.startswith(sys.prefix + "/")]
 print("macgpu:" + json.dumps([platform.python_version(), sys.prefix, frameworks, outside]))
@@ -53,14 +54,17 @@ print("macgpu:" + json.dumps([platform.python_version(), sys.prefix, frameworks,
 
 def _inspect(machine, python):
     # type: (Machine, str) -> Environment | None
-    answers = [
-        line for line in (machine.output(python, "-c", _PROBE) or "").splitlines() if line.startswith(_MARK)
-    ]
+    modules = json.dumps([(framework.name, framework.module) for framework in GPU_FRAMEWORKS])
+    lines = (machine.output(python, "-c", _PROBE, modules) or "").splitlines()
+    answers = [line for line in lines if line.startswith(_MARK)]
     if not answers:
         return None
-    version, prefix, frameworks, outside = json.loads(answers[-1][len(_MARK) :])
+    version, prefix, found, outside = json.loads(answers[-1][len(_MARK) :])
     records = (_RECORD.match(name) for name in machine.names(prefix + "/conda-meta"))
-    packages = [Package(*found.groups()) for found in records if found]
+    packages = [Package(*record.groups()) for record in records if record]
+    # One that conda installed counts even if its files are gone, so that smoke can say so.
+    names = [package.name for package in packages]
+    frameworks = [each.name for each in GPU_FRAMEWORKS if each.name in found or each.package in names]
     return Environment(python, version, prefix, frameworks, outside, packages)
 
 

@@ -12,9 +12,10 @@ import tempfile
 import time
 
 from macgpu_doctor.compat import NamedTuple, native, to_text
-from macgpu_doctor.core.findings import Finding, has_errors
+from macgpu_doctor.core.findings import Finding, has_errors  # noqa: F401
 from macgpu_doctor.explain import Explanation, explain_stream  # noqa: F401
 from macgpu_doctor.explain.causes.cause import RUN_DOCTOR
+from macgpu_doctor.smoke.codes import CODES
 
 # `status` is passed, skipped or failed.
 Check = NamedTuple("Check", [("name", str), ("status", str), ("detail", str)])
@@ -80,8 +81,8 @@ def _unexplained(framework, code, check, explanation):
         message += "\nThe first error was: " + first.text
     if code == "timed-out":
         fix = "A first start can take minutes while the driver compiles for this GPU. Try a longer --timeout."
-        return Finding(code, "error", framework, message, fix)
-    return Finding(code, "error", framework, message, RUN_DOCTOR + " " + _SEND)
+        return CODES.finding(code, framework, message, fix)
+    return CODES.finding(code, framework, message, RUN_DOCTOR + " " + _SEND)
 
 
 def run_trial(python, framework, seconds):

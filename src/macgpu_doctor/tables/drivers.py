@@ -19,8 +19,8 @@ MacosBuild = NamedTuple(
     ],
 )
 # `runtime` is the newest CUDA that the driver can run. `reported_to_break` is an older one that it may not.
-CudaDriver = NamedTuple(
-    "CudaDriver",
+DriverRelease = NamedTuple(
+    "DriverRelease",
     [("version", str), ("runtime", str), ("reported_to_break", str), ("confidence", str), ("source", str)],
 )
 
@@ -79,15 +79,15 @@ MACOS_BUILDS = (
 LAST_BUILD = MACOS_BUILDS[-1]
 
 CUDA_DRIVERS = (
-    CudaDriver("387.99", "9.0", "", RECALLED, NO_SOURCE),
-    CudaDriver("387.128", "9.1", "", CONFIRMED, _EGPU),
-    CudaDriver("387.178", "9.1", "", CONFIRMED, "a gist by Willian-Zhang"),
-    CudaDriver("396.64", "9.2", "", RECALLED, NO_SOURCE),
-    CudaDriver("396.148", "9.2", "", CONFIRMED, "phvu/cuda-smi#10"),
-    CudaDriver("410.130", "10.0", "", CONFIRMED, _QUANT),
-    CudaDriver("418.105", "10.1", "", RECALLED, NO_SOURCE),
-    CudaDriver("418.163", "10.1", "", CONFIRMED, "pytorch/pytorch#83714"),
-    CudaDriver("418.243", "10.1", "10.0", INFERRED, "TomHeaven/pytorch-osx-build#13"),
+    DriverRelease("387.99", "9.0", "", RECALLED, NO_SOURCE),
+    DriverRelease("387.128", "9.1", "", CONFIRMED, _EGPU),
+    DriverRelease("387.178", "9.1", "", CONFIRMED, "a gist by Willian-Zhang"),
+    DriverRelease("396.64", "9.2", "", RECALLED, NO_SOURCE),
+    DriverRelease("396.148", "9.2", "", CONFIRMED, "phvu/cuda-smi#10"),
+    DriverRelease("410.130", "10.0", "", CONFIRMED, _QUANT),
+    DriverRelease("418.105", "10.1", "", RECALLED, NO_SOURCE),
+    DriverRelease("418.163", "10.1", "", CONFIRMED, "pytorch/pytorch#83714"),
+    DriverRelease("418.243", "10.1", "10.0", INFERRED, "TomHeaven/pytorch-osx-build#13"),
 )
 BEST_CUDA_DRIVER = "418.163"
 BEST_CUDA_DRIVER_URL = "https://us.download.nvidia.com/Mac/cuda_418/cudadriver_418.163_macos.dmg"
@@ -98,18 +98,24 @@ def find_build(build):
     return next((row for row in MACOS_BUILDS if row.build == build), None)
 
 
+def find_web_driver(version):
+    # type: (str) -> MacosBuild | None
+    """The build for which NVIDIA made this driver."""
+    return next((row for row in MACOS_BUILDS if version and row.web_driver == version), None)
+
+
 def web_driver_url(version):
     # type: (str) -> str
     return "https://images.nvidia.com/mac/pkg/{}/WebDriver-{}.pkg".format(version.split(".")[0], version)
 
 
 def find_cuda_driver(version):
-    # type: (str) -> CudaDriver | None
+    # type: (str) -> DriverRelease | None
     return next((row for row in CUDA_DRIVERS if row.version == version), None)
 
 
 def oldest_cuda_driver(cuda):
-    # type: (str) -> CudaDriver | None
+    # type: (str) -> DriverRelease | None
     """The oldest listed driver that runs a CUDA version."""
     wanted = version_key(major_minor(cuda))
     return next((row for row in CUDA_DRIVERS if version_key(row.runtime) >= wanted), None)
