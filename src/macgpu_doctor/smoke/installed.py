@@ -65,7 +65,7 @@ def _forgotten(environment, history):
 
 def _from_pip(machine, site, module):
     # type: (Machine, str, str) -> list[tuple[str, str]]
-    """The name and version of each distribution that is not conda's and has the module, such as tf-nightly."""
+    """Name and version of each distribution, such as tf-nightly, that has the module and is not conda's."""
     found = []
     for folder in machine.names(site, "*-*.dist-info"):
         if _text("{}/{}/INSTALLER".format(site, folder)).strip() not in ("", "conda"):
