@@ -83,8 +83,8 @@ def test_a_pass_on_a_mac_is_evidence_as_the_manual_shows(standin, tmp_path):
     assert (report["version"], report["findings"], report["mac"]["build"]) == (1, [], "17G14042")
     assert report["packages"] == [{"name": "pytorch-cuda-mac", "version": "1.0.1", "build": "cuda100_py36_0"}]
     assert report["frameworks"][0]["evidence"] is True
-    manual = (REPOSITORY / "docs/smoke.md").read_text()
-    assert all(f"`{key}`" in manual for key in report)
+    manual = (REPOSITORY / "docs/internals/smoke-report.md").read_text()
+    assert all(f"`{key}`" in manual for key in (*report, *report["frameworks"][0]))
 
 
 def test_a_pass_elsewhere_is_no_evidence(standin, smoke):
@@ -112,7 +112,9 @@ def test_smoke_fails(standin, smoke, monkeypatch, fault, check, code):
 
 
 def test_the_jupyter_kernel_is_the_environments_python(standin, tmp_path):
-    (register,) = re.findall("^python .*", doc_block("smoke.md", "conda install"), re.MULTILINE)
+    (register,) = re.findall(
+        "^python .*", doc_block("add-ons.md", "conda install -c conda-forge ipy"), re.MULTILINE
+    )
     variables = {"HOME": str(tmp_path), "PATH": f"{standin}/bin:/usr/bin:/bin"}
     subprocess.run(["sh", "-ec", register], env=variables, check=True, capture_output=True)
     (kernel,) = tmp_path.glob(".local/share/jupyter/kernels/*/kernel.json")

@@ -38,13 +38,14 @@ def install(tmp_path, make_environment):
         client.offer_publicly("macgpu", index_folder(channel))
         for name in ("conda-forge", "defaults"):
             client.offer_publicly(name, stub_channel(tmp_path / name, {"filler": "1"}))
-        prefix = tmp_path / "ana's env"
+        prefix = tmp_path / ("ana's-env" if kind == "conda" else "ana's env")  # conda 26 refuses a space.
         client.create(prefix, [channel], BUILD["name"])
         make_environment(prefix.name)
         (prefix / SITE / "pip").symlink_to(Path(sysconfig.get_path("purelib"), "pip"))
         (tmp_path / "bin" / kind.partition("-")[0]).symlink_to(client.program)
         client.env |= {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", "MAMBA_ALWAYS_YES": "true"}
-        assert client.env["CONDA_CHANNEL_ALIAS"] == (client.home / "public").as_uri()
+        asked = ("config", "list") if kind == "micromamba" else ("config", "--show")
+        assert (client.home / "public").as_uri() in client.run(*asked, "channel_alias").stdout
         return client, prefix
 
     return run

@@ -1,4 +1,4 @@
-"""The official Linux wheels of the frameworks, on Python 3.6, among the packages that our recipes pin."""
+"""The official Linux wheels of the frameworks, among the packages that our recipes pin."""
 
 import re
 import shlex
@@ -46,7 +46,8 @@ def linux_build(name, project, folder, variant=None):
     subprocess.run(
         [base / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", folder], check=True
     )
-    download = wheel(f"{project}=={meta['package']['version']}", platform="manylinux1_x86_64")
+    python = next(base.glob("lib/python3.[6-9]")).name.removeprefix("python")
+    download = wheel(f"{project}=={meta['package']['version']}", "manylinux1_x86_64", python)
     pip = [
         folder / "bin/python",
         "-m",

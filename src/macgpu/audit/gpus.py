@@ -5,6 +5,7 @@ from enum import IntEnum
 from itertools import groupby
 
 from macgpu.formats.fatbin import Container
+from macgpu_doctor.core.cuda_toolkit import cubin_runs_on
 from macgpu_doctor.core.wording import listing
 
 # Each architecture that High Sierra can drive, with the PCI ids of a small and a large card of it.
@@ -31,7 +32,7 @@ def support(containers: Iterable[Container], gpu: int) -> Support:
 
 
 def _support(container: Container, gpu: int) -> Support:
-    if any(cubin // 10 == gpu // 10 and cubin <= gpu for cubin in container.cubins):
+    if any(cubin_runs_on(cubin, gpu) for cubin in container.cubins):
         return Support.READY
     return Support.COMPILED_AT_FIRST_START if any(ptx <= gpu for ptx in container.ptx) else Support.NONE
 

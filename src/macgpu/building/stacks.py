@@ -186,20 +186,5 @@ def choose_stacks(
     stacks: Sequence[Stack], cuda: Sequence[str] = (), names: Sequence[str] = ()
 ) -> list[Stack]:
     """Those that `--cuda` or `--stack` names, or all. CUDA 10 means 10.0, and a stack's file means it."""
-    toolkits = {version if "." in version else f"{version}.0" for version in map(str.strip, cuda)}
-    known = list(dict.fromkeys(stack.cuda for stack in stacks))
-    for version in sorted(toolkits - set(known)):
-        raise MacgpuError(
-            f"There is no stack for CUDA {version}.",
-            f"Choose from {', '.join(known)}, or add it to variants/.",
-        )
-    by_name = {name.lower(): stack for stack in stacks for name in (stack.files[-1].name, stack.name)}
-    named = []
-    for name in names:
-        if not (stack := by_name.get(Path(name.strip()).name.lower())):
-            raise MacgpuError(
-                f"There is no stack named {name}.",
-                f"Choose from {', '.join(stack.name for stack in stacks)}, or add it to variants/.",
-            )
-        named.append(stack)
-    return [stack for stack in stacks if stack in named or stack.cuda in toolkits or not (cuda or names)]
+    chosen = doctor.chosen_names({stack.name: stack.cuda for stack in stacks}, cuda, names)
+    return [stack for stack in stacks if stack.name in chosen]
