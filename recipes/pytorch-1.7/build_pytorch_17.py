@@ -10,7 +10,7 @@ import pytorch_build
 from compiled_build import Build, call, from_conda_build, read_build, step, warn
 from git_source import read_git_source
 from kept_compile import KeptCompile, compiles_folder
-from preflight import Needs, preflight
+from preflight import Needs, preflight, run_trials
 from pytorch_build import CLANG, COMPRESS_GPU_CODE, TOOLKIT_FILES
 from recipe_error import RecipeError, run
 from relink import relink
@@ -113,15 +113,15 @@ def main() -> None:
     source, edits = read_git_source(build.recipe), pytorch_build.read_edits(build)
     header, root = Path(build.recipe, LDG_HEADER).read_text(), compiles_folder()
     toolkit_files = [*TOOLKIT_FILES, "lib/libcusolver.dylib"]
-    machine = preflight(
-        build, Needs("PyTorch", CLANG, nvcc_flags(build.recipe), toolkit_files, [build.source, root])
-    )
+    needs = Needs("PyTorch", CLANG, nvcc_flags(build.recipe), toolkit_files, [build.source, root])
+    machine = preflight(build, needs)
 
     with KeptCompile(root, "pytorch", build, machine, source.identity()) as kept:
         chosen = switches(build, kept)
         settings = [chosen, effects(edits), header]
         wheel = kept.finished_wheel(settings)
         if not wheel:
+            run_trials(build, needs)
             environment = pytorch_build.environment(build, machine, kept, chosen)
             pytorch_build.prepare_tree(kept, source, edits, environment)
             copy = Path(kept.path(LDG_HEADER))

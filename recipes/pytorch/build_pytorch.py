@@ -8,7 +8,7 @@ import pytorch_build
 from compiled_build import Build, capture, read_build
 from git_source import read_git_source
 from kept_compile import KeptCompile, compiles_folder
-from preflight import Needs, preflight
+from preflight import Needs, preflight, run_trials
 from pytorch_build import CLANG, COMPRESS_GPU_CODE, TOOLKIT_FILES
 from recipe_error import RecipeError, run
 from relink import relink
@@ -91,15 +91,15 @@ def main() -> None:
     build = read_build()
     source, edits = read_git_source(build.recipe), pytorch_build.read_edits(build)
     root = compiles_folder()
-    machine = preflight(
-        build, Needs("PyTorch", CLANG, COMPRESS_GPU_CODE, TOOLKIT_FILES, [build.source, root])
-    )
+    needs = Needs("PyTorch", CLANG, COMPRESS_GPU_CODE, TOOLKIT_FILES, [build.source, root])
+    machine = preflight(build, needs)
 
     with KeptCompile(root, "pytorch", build, machine, source.identity(), ["mkl", "mkl-include"]) as kept:
         chosen = switches(build, kept)
         settings = [chosen, effects(edits)]
         wheel = kept.finished_wheel(settings)
         if not wheel:
+            run_trials(build, needs)
             environment = pytorch_build.environment(build, machine, kept, chosen)
             pytorch_build.prepare_tree(kept, source, edits, environment)
             check_choices(kept.python, kept.tree, environment)

@@ -18,7 +18,7 @@ from compiled_build import (
 from cuda_result import require_cuda
 from cudnn_files import sha256_of
 from kept_compile import KeptCompile, compiles_folder, digest, remove
-from preflight import Needs, preflight
+from preflight import Needs, preflight, run_trials
 from recipe_error import RecipeError, run
 from relink import relink
 from source_edits import Edit, apply_edits, effects, recipe_edits
@@ -186,12 +186,14 @@ def main() -> None:
     edits, downloads = recipe_edits(build.recipe), bazel_setup.download_folders()
     root = bazel_setup.cache_folder() or compiles_folder()
     toolkit_files = ["lib/libcudart_static.a", "nvvm/libdevice", "extras/CUPTI/include/cupti.h"]
-    machine = preflight(build, Needs("TensorFlow", HOST_COMPILER, [], toolkit_files, [build.source, root]))
+    needs = Needs("TensorFlow", HOST_COMPILER, [], toolkit_files, [build.source, root])
+    machine = preflight(build, needs)
 
     with KeptCompile(root, "tensorflow", build, machine, source_digest(build.source)) as kept:
         settings = [answers(build, kept), bazel_options(kept), effects(edits)]
         wheel = kept.finished_wheel(settings)
         if not wheel:
+            run_trials(build, needs)
             environment = bazel_environment(kept, machine.sdk)
             prepare_tree(build, kept, edits)
             configure(build, kept, environment)

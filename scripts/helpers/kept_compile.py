@@ -176,6 +176,7 @@ class KeptCompile:
     def finished_wheel(self, settings: Any) -> Optional[str]:
         for wheel in glob.glob(glob.escape(self.path("finished/" + digest(settings))) + "/*.whl"):
             step("Taking the finished compile of an earlier attempt")
+            print("To compile again, use `macgpu build --fresh` or set MACGPU_FRESH=1.", flush=True)
             return wheel
         return None
 

@@ -19,6 +19,7 @@ _SEGMENT_SIZE = 72
 _SECTION_SIZE = 80
 _MOST_COMMAND_BYTES = 16 << 20
 
+_LC_SYMTAB = 0x2
 _LC_ID_DYLIB = 0xD
 _LC_SEGMENT_64 = 0x19
 _LC_RPATH = 0x8000001C
@@ -123,6 +124,8 @@ def _read_slice(file: BinaryIO, start: int, length: int) -> Image:
         elif kind == _LC_SEGMENT_64:
             segments.append(os.fsdecode(command[8:24].rstrip(b"\0")))
             offsets += _content_offsets(command, length)
+        elif kind == _LC_SYMTAB and sum(struct.unpack_from("<II", command, 16)) > length:
+            raise ValueError("the symbols' names, which end an object file, end after the file")
     return Image(
         loadable=file_type in _LOADABLE,
         install_name=install_name,

@@ -1,6 +1,7 @@
 """Find out in seconds whether this machine can finish a compile that takes hours.
 
-Every check runs, so that one attempt names everything that is wrong.
+One attempt names everything that is wrong. The trials, which compile and link, are left out only when the
+compile itself is: when an earlier attempt has finished it.
 """
 
 import glob
@@ -21,6 +22,7 @@ _KERNEL = """#include <memory>
 __global__ void twice(float *values) { values[threadIdx.x] *= 2; }
 void launch(float *values) { twice<<<1, 32>>>(values); }
 """
+_GET_DRIVER = "Install NVIDIA's CUDA driver for Mac. `macgpu doctor` names the version."
 
 
 class Needs(NamedTuple):
@@ -90,20 +92,21 @@ class Preflight:
         if os.environ.get("DEVELOPER_DIR"):
             return
         oldest, newest = version_key(self.build.xcode_min), version_key(self.build.xcode_max)
-        selected = None
-        if self.ask("xcode-select", "--print-path").ok:
-            selected = self._xcode_version()
-            if oldest <= version_key(selected) <= newest if selected else self._compile_kernel().ok:
-                return
         usable = {}
         for folder in sorted(glob.glob("/Applications/*Xcode*.app/Contents/Developer")):
             version = self._xcode_version(DEVELOPER_DIR=folder)
             if version and version_key(version) <= newest:
                 usable[version] = folder
-        best = max(usable, key=version_key, default=None)
-        if best and best != selected:
-            print(f"Using Xcode {best}, in {usable[best]}, which suits CUDA {self.build.cuda}.", flush=True)
-            os.environ["DEVELOPER_DIR"] = usable[best]
+        if not usable:
+            return
+        best = max(usable, key=version_key)
+        if self.ask("xcode-select", "--print-path").ok:
+            selected = self._xcode_version()
+            least = min(oldest, version_key(best))
+            if least <= version_key(selected) <= newest if selected else self._compile_kernel().ok:
+                return
+        print(f"Using Xcode {best}, in {usable[best]}, which suits CUDA {self.build.cuda}.", flush=True)
+        os.environ["DEVELOPER_DIR"] = usable[best]
 
     def check_compiler(self) -> Optional[str]:
         """Return the number of Apple's compiler, if it starts."""
@@ -186,18 +189,21 @@ class Preflight:
                 self.select_xcode if "host compiler" in result.text else fix,
             )
 
-    def check_driver(self, can_link: bool) -> None:
-        """Both builds link the driver only after most of their compiling."""
-        install = "Install NVIDIA's CUDA driver for Mac. `macgpu doctor` names the version."
+    def check_driver(self) -> bool:
         if not os.path.exists(cuda_toolkit.DRIVER_LIBRARY):
-            self.fail(f"The CUDA driver's library, {cuda_toolkit.DRIVER_LIBRARY}, is missing.", install)
-        elif can_link:
-            command = [self.needs.host_compiler, "-bundle", "-x", "c", os.devnull, "-o", "empty.so"]
-            folder = os.path.dirname(cuda_toolkit.DRIVER_LIBRARY)
-            result = self.ask(*command, DRIVER_FRAMEWORKS, "-L" + folder, "-lcuda")
-            if not result.ok:
-                words = " ".join(result.text.split())
-                self.fail(f"Apple's linker cannot link the CUDA driver: {words}", install)
+            self.fail(f"The CUDA driver's library, {cuda_toolkit.DRIVER_LIBRARY}, is missing.", _GET_DRIVER)
+            return False
+        return True
+
+    def check_driver_links(self) -> None:
+        """The builds link the driver only after most of their compiling."""
+        command = [self.needs.host_compiler, "-bundle", "-x", "c", os.devnull, "-o", "empty.so"]
+        folder = os.path.dirname(cuda_toolkit.DRIVER_LIBRARY)
+        result = self.ask(*command, DRIVER_FRAMEWORKS, "-L" + folder, "-lcuda")
+        if not result.ok:
+            self.fail(
+                f"Apple's linker cannot link the CUDA driver: {' '.join(result.text.split())}", _GET_DRIVER
+            )
 
     def check_cudnn(self) -> Optional[Cudnn]:
         """Return the cuDNN that the loader will find: the environment's, else one installed by hand."""
@@ -230,9 +236,9 @@ class Preflight:
                     "and the compile with MACGPU_WORK.",
                 )
                 break
-        for path in {
-            os.stat(path).st_dev: path for path in self.needs.folders
-        }.values():  # Once for each disk.
+
+    def check_disks(self) -> None:
+        for path in {os.stat(path).st_dev: path for path in self.needs.folders}.values():
             self._check_free_space(path)
 
     def _check_free_space(self, path: str) -> None:
@@ -247,6 +253,10 @@ class Preflight:
         elif free < ADVISED_FREE_GIB:
             warn(f"{found} The build may need {ADVISED_FREE_GIB} GiB.")
 
+    def stop_on_problems(self) -> None:
+        if self.problems:
+            sys.exit("\n".join(error.report() for error in self.problems))
+
 
 def preflight(build: Build, needs: Needs) -> Machine:
     """Return what the build needs to know of this Mac, or name every problem and stop."""
@@ -259,12 +269,26 @@ def preflight(build: Build, needs: Needs) -> Machine:
         compiler = checks.check_compiler()
         sdk = checks.find_sdk() if compiler else None
         toolkit = checks.check_toolkit()
-        if toolkit and compiler:
-            checks.check_nvcc()
-        checks.check_driver(can_link=bool(compiler))
+        has_driver = checks.check_driver()
         cudnn = checks.check_cudnn()
         checks.check_folders()
-    if checks.problems or not (cudnn and toolkit and compiler):
-        sys.exit("\n".join(error.report() for error in checks.problems))
-    print(f"CUDA {toolkit}, cuDNN {dotted(cudnn.version)} and Apple clang {compiler} are ready.")
+        if checks.problems:
+            if toolkit and compiler:
+                checks.check_nvcc()
+            if has_driver and compiler:
+                checks.check_driver_links()
+            checks.check_disks()
+    checks.stop_on_problems()
+    assert cudnn and toolkit and compiler
+    print(f"Found CUDA {toolkit}, cuDNN {dotted(cudnn.version)} and Apple clang {compiler}.", flush=True)
     return Machine(cudnn, toolkit, compiler, sdk)
+
+
+def run_trials(build: Build, needs: Needs) -> None:
+    """Stop unless a Mac that has passed `preflight` can compile and link, and has the room."""
+    with tempfile.TemporaryDirectory() as scratch:
+        checks = Preflight(build, needs, scratch)
+        checks.check_nvcc()
+        checks.check_driver_links()
+        checks.check_disks()
+    checks.stop_on_problems()

@@ -128,7 +128,7 @@ def _remove_cut_objects(folder: str) -> None:
 def forget_configuration(kept: KeptCompile) -> None:
     """CMake keeps its first answers. Configured anew, it compiles again only what gets other flags."""
     kept.mark_undone("configure")
-    for pattern in ("build/CMakeCache.txt", "torch/lib/**/*.dylib"):
+    for pattern in ("build/CMakeCache.txt", "build/Makefile", "torch/lib/**/*.dylib"):
         _remove_all(kept, pattern)
 
 

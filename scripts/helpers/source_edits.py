@@ -99,6 +99,8 @@ def _write(path: str, text: str) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path + ".new", "w", encoding="latin-1", newline="") as file:
         file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
     if os.path.exists(path):
         os.chmod(path + ".new", os.stat(path).st_mode)
     os.rename(path + ".new", path)

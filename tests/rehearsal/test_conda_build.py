@@ -70,7 +70,7 @@ def torchvision(rehearsal, tmp_path_factory):
     specs = yaml.safe_load((REPOSITORY / "environments/pytorch-cuda-10.0.yml").read_text())["dependencies"]
     channels = [build.channel, rehearsal.channel, rehearsal.mac.dependencies]
     Client(folder / "home").create(folder / "env", channels, *specs)
-    return build.package("torchvision-cuda-mac-0.2.2-cuda100_py36_0.conda"), folder / "env"
+    return next(build.channel.glob("osx-64/torchvision-cuda-mac-*.conda")), folder / "env"
 
 
 def modules_without_a_cache(record):
@@ -102,7 +102,7 @@ def test_the_package_carries_its_licence_and_its_test(rehearsal):
     assert any(name.startswith("licenses/") and name.endswith("LICENSE") for name in info.files)
     command = f"framework_checks.py {rehearsal.recipe} --version {info.version} --cuda {rehearsal.cuda}"
     assert command in info.files["test/run_test.sh"].decode()
-    assert info.files["test/framework_checks.py"] == (
+    assert info.files["test/shared/framework_checks.py"] == (
         (REPOSITORY / "scripts/helpers/framework_checks.py").read_bytes()
     )
     assert not [name for name in info.files if "__pycache__" in name]
@@ -116,7 +116,7 @@ def test_conda_installs_it_with_the_pinned_dependencies_and_no_cpu_twin(rehearsa
 
     records = installed(tmp_path / "env")
     assert records["cudatoolkit-mac"]["version"] == rehearsal.cuda
-    assert f"{rehearsal.recipe} <0a0" in records[name]["constrains"]
+    assert f"{rehearsal.recipe} {records[name]['version']} macgpu_*" in records[name]["constrains"]
     files = [path for record in records.values() for path in record["files"]]
     assert len(files) == len(set(files))
     assert len(records[name]["files"]) > 1000

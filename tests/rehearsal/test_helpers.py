@@ -133,6 +133,7 @@ def test_aten_without_cudnn_is_refused(helper, recipe_error, tmp_path):
     config = tmp_path / "ATen/cuda/CUDAConfig.h"
     config.parent.mkdir(parents=True)
     config.write_text("#define AT_CUDNN_ENABLED() 0\n")
+    features = {"cuDNN": ["/ATen/cuda/CUDAConfig.h", "AT_CUDNN_ENABLED() 1"]}
 
-    with pytest.raises(recipe_error, match="AT_CUDNN_ENABLED is not 1"):
-        helper("build_pytorch").require_aten_features([str(config)])
+    with pytest.raises(recipe_error, match=r"without cuDNN: CUDAConfig\.h lacks AT_CUDNN_ENABLED\(\) 1"):
+        helper("pytorch_build").require_features([str(config)], features)

@@ -24,7 +24,8 @@ def stops(build, **variables):
 @pytest.mark.parametrize("recipe", ["pytorch", "tensorflow"])
 def test_on_linux_it_asks_for_a_mac_and_nothing_else(mac, tmp_path, recipe):
     build = DirectBuild(mac, tmp_path, recipe)
-    environment = {name: str(value) for name, value in build.environment.items()}
+    variables = {**build.environment, "MACGPU_WORK": tmp_path / "kept"}
+    environment = {name: str(value) for name, value in variables.items()}
 
     result = subprocess.run(
         ["bash", build.recipe / "build.sh"], env=environment, capture_output=True, text=True
@@ -47,9 +48,9 @@ def test_one_attempt_names_everything_that_is_wrong(tmp_path, recipe):
     expected = [
         "macOS 10.14.6",
         "Xcode 10.1 is selected, but the newest that CUDA 10.0 accepts is 9.4.1",
-        "The version ('10.0') of the host compiler ('Apple clang') is not supported",
         "/usr/local/cuda/lib/libcuda.dylib, is missing",
         "holds cuDNN 7.6.5, but this build needs 7.4.2",
+        "The version ('10.0') of the host compiler ('Apple clang') is not supported",
         "Only 2.0 GiB is free",
     ]
     assert len(problems) == len(expected)
@@ -65,8 +66,13 @@ def remove(*paths):
     return damage
 
 
+def leave_only_the_tools_of_xcode_10(mac):
+    remove("/Applications/Xcode-9.4.1.app")(mac)
+    mac.select_xcode(mac.install_xcode("10.1", tools_only=True))
+
+
 FAULTS = {
-    "No Xcode is installed": lambda mac: mac.select_xcode("/Applications/Gone.app"),
+    "No Xcode is installed": remove("/Applications/Xcode-9.4.1.app"),
     "licence has not been accepted": lambda mac: mac.add_command(
         "clang", "echo 'Agreeing to the Xcode/iOS license requires admin privileges'; exit 69"
     ),
@@ -74,7 +80,7 @@ FAULTS = {
         "clang", "echo clang version 15"
     ),
     # The Command Line Tools do not say which Xcode they are from, so nvcc is the judge.
-    "('10.0') of the host compiler": lambda mac: mac.select_xcode(mac.install_xcode("10.1", tools_only=True)),
+    "('10.0') of the host compiler": leave_only_the_tools_of_xcode_10,
     "lacks bin/nvcc, lib/libnvrtc.dylib": remove(TOOLKIT + "/bin", TOOLKIT + "/lib/libnvrtc.10.0.dylib"),
     "is not that of CUDA 10.0": lambda mac: mac.write(
         TOOLKIT + "/bin/nvcc", "#!/bin/sh\necho V9.2.148", 0o755

@@ -1,5 +1,6 @@
 """recipes/pytorch's build script against the stand-ins, whole and broken on purpose."""
 
+import re
 import types
 import warnings
 
@@ -45,13 +46,13 @@ def test_setup_py_gets_the_stack_and_none_of_the_callers_variables(built):
     assert built.switches["TORCH_CUDA_ARCH_LIST"] == "3.0;3.5;5.0;5.2;6.1"
     assert built.switches["MACOSX_DEPLOYMENT_TARGET"] == "10.9"
     assert built.switches["MAX_JOBS"] == "3"
-    assert built.switches["CUDNN_LIBRARY"] == str(built.prefix / "lib/libcudnn.7.dylib")
+    assert built.switches["CUDNN_LIBRARY"].endswith(f"{built.kept.name}/host/lib/libcudnn.7.dylib")
     assert not STRAY_VARIABLES.items() & built.switches.items()
     assert "/usr/local" not in built.switches["PATH"]
 
 
 def test_only_the_submodules_that_are_read_are_fetched(built):
-    third_party = built.source / "pytorch/third_party"
+    third_party = built.kept / "pytorch/third_party"
 
     assert (third_party / "onnx/CMakeLists.txt").read_text()
     assert not list((third_party / "onnx/third_party/nested").iterdir())
@@ -82,20 +83,13 @@ def test_only_a_gpu_that_was_not_compiled_for_is_called_too_old(built, capabilit
     assert ["too old" in str(warning.message) for warning in caught] == [True] * is_too_old
 
 
-def run_setup_py(built, switches):
-    command = ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in switches.items())]
-    return built.mac.run(
-        *command, built.prefix / "bin/python", "setup.py", "bdist_wheel", cwd=built.source / "pytorch"
-    )
-
-
 def test_the_stand_in_refuses_every_switch_misspelt(built):
     names = [name for name in built.switches if name not in ORDINARY]
     assert len(names) >= 20
     for name in names:
         switches = {key + "S" * (key == name): value for key, value in built.switches.items()}
 
-        assert f"reads no variable named {name}S" in run_setup_py(built, switches).stdout
+        assert f"reads no variable named {name}S" in built.run_setup_py(switches).stdout
 
 
 @pytest.mark.parametrize(
@@ -113,7 +107,7 @@ def test_the_stand_in_refuses_every_switch_misspelt(built):
     ],
 )
 def test_the_stand_in_fails_without_a_switch(built, name, symptom):
-    result = run_setup_py(built, {key: value for key, value in built.switches.items() if key != name})
+    result = built.run_setup_py({key: value for key, value in built.switches.items() if key != name})
 
     assert result.returncode == 1
     assert symptom in result.stdout
@@ -130,12 +124,18 @@ def test_the_stand_in_fails_without_a_switch(built, name, symptom):
             '"NO_DISTRIBUTED": "0"',
             "links /usr/local/opt/open-mpi",
         ),
-        ("build_pytorch.py", '"LDFLAGS": HEADER_PADDING', '"LDFLAGS": ""', "has no room in its header"),
+        (
+            "shared/pytorch_build.py",
+            '"LDFLAGS": HEADER_PADDING',
+            '"LDFLAGS": ""',
+            "has no room in its header",
+        ),
         ("build_pytorch.py", '"NO_TEST"', '"NO_CUDA"', "setup.py does not find CUDA"),
         ("build_pytorch.py", '"NO_TEST"', '"NO_CUDNN"', "setup.py does not find cuDNN"),
         ("source_edits.ini", "find = CCACHE", "find = CACHE_CCACHE", "Symbol not found"),
-        ("pytorch_source.py", '"--init",', '"--init", "--recursive",', "Fetching the submodule"),
-        ("pytorch_source.py", '    "third_party/fbgemm",\n', "", "submodule third_party/fbgemm failed"),
+        ("git_source.ini", "    third_party/fbgemm\n", "", "submodule third_party/fbgemm from"),
+        ("git_source.ini", "commit = 8322", "commit = 7777", "pytorch/pytorch.git failed"),
+        ("git_source.ini", "commit = 8322", "commit = main #", "main is not a whole commit hash"),
     ],
 )
 def test_a_broken_recipe_fails(build, file, old, new, symptom):
@@ -144,14 +144,14 @@ def test_a_broken_recipe_fails(build, file, old, new, symptom):
     assert symptom in build.fail()
 
 
-def test_another_commit_is_not_built(build):
-    assert "Fetching https://github.com/pytorch/pytorch.git failed" in build.fail(PYTORCH_COMMIT="7" * 40)
-    assert "git checked out" in build.fail(PYTORCH_COMMIT="main")
-
-
 @pytest.mark.parametrize(
     ("name", "version", "symptom"),
-    [("pyyaml", "6.0.1", "'Loader'"), ("cmake", "4.0.1", "CMake < 3.5"), ("mkl-include", None, "MKL header")],
+    [
+        ("pyyaml", "6.0.1", "'Loader'"),
+        ("cmake", "4.0.1", "CMake < 3.5"),
+        ("mkl-include", None, "MKL header"),
+        ("mkl-include", "2020.4", "headers are of another year"),
+    ],
 )
 def test_a_dependency_outside_its_pin_fails(build, name, version, symptom):
     build.swap_package(name, version)
@@ -165,7 +165,27 @@ def test_without_mkl_the_build_stops_before_the_compile_and_never_falls_back_to_
     assert not build.mac.compiling.exists()
 
     build.change("build_pytorch.py", '"-DBLAS=MKL",', "")
-    assert errors(build.fail()) == ["error: PyTorch was built without MKL: AT_MKL_ENABLED is not 1."]
+    assert errors(build.fail()) == [
+        "error: PyTorch was built without MKL: Config.h lacks AT_MKL_ENABLED() 1."
+    ]
+
+
+def openmp_links(build):
+    binary = (build.site_packages / "torch/lib/libcaffe2_gpu.dylib").read_bytes()
+    links = re.findall(r"@rpath/(libi?omp5?\.dylib)", binary.decode("latin-1"))
+    assert links
+    return links
+
+
+def test_it_asks_for_openmp_by_the_name_that_comes_with_conda_forges_mkl_and_with_anacondas(built):
+    assert openmp_links(built) == ["libiomp5.dylib"]
+
+
+def test_without_its_rename_the_package_asks_for_a_runtime_that_anacondas_mkl_lacks(build):
+    build.change("build_pytorch.py", ", renames=RENAMES", "")
+    build.succeed()
+
+    assert openmp_links(build) == ["libomp.dylib"]
 
 
 def test_ninja_is_refused_before_the_compile(build):
@@ -240,7 +260,7 @@ def test_the_link_for_nvrtc_comes_and_goes_with_the_package_and_spares_a_real_fi
     link.parent.mkdir()
     post_link, pre_unlink = (
         built.prefix / "bin/.pytorch-cuda-mac-post-link.sh",
-        built.recipe / "pre-unlink.sh",
+        built.prefix / "bin/.pytorch-cuda-mac-pre-unlink.sh",
     )
 
     def run(*command):

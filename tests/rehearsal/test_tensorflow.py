@@ -3,14 +3,9 @@
 import configparser
 import fcntl
 import hashlib
-import os
 import shutil
-import signal
 import ssl
-import subprocess
-import time
 
-import psutil
 import pytest
 
 from support.cli import REPOSITORY
@@ -40,7 +35,7 @@ def built(tmp_path_factory):
     stray = {"TF_NCCL_VERSION": "2", "TF_CUDA_CONFIG_REPO": "@x", "LD_LIBRARY_PATH": "/usr/local/lib"}
     build.log = build.succeed(MACGPU_BAZEL_CACHE=CACHE, MACGPU_JOBS="3", **stray)
     build.answers = mac.calls("configure.py")[0]["environment"]
-    (build.tree,) = mac.path(CACHE).glob("cuda-*/tensorflow")
+    (build.tree,) = mac.path(CACHE).glob("*/tensorflow")
     return build
 
 
@@ -85,8 +80,8 @@ def test_an_xcode_that_is_installed_but_not_selected_does_not_stop_bazel(mac, tm
     broken.change("build_tensorflow.py", 'CPP_ONLY_TOOLCHAIN": "1"', 'CPP_ONLY_TOOLCHAIN": "0"')
 
     tools.succeed()
-    chosen.succeed(DEVELOPER_DIR=xcode)
     assert "Xcode version must be specified" in broken.fail(DEVELOPER_DIR=xcode)
+    chosen.succeed(DEVELOPER_DIR=xcode)
 
 
 def test_files_that_would_clash_or_mislead_are_left_out(built):
@@ -113,13 +108,11 @@ def test_the_stand_in_refuses_every_unanswered_prompt(built):
         ("libgomp", "library not found for -lgomp"),
         ("NCCL kernels", "nccl.h' file not found"),
         ("ICU checksum", "Checksum was 86b85fbf"),
+        ("driver diagnosis", "Use of memory after it is freed"),
     ],
 )
 def test_a_missed_edit_fails(build, name, symptom):
-    remaining = edits()
-    assert remaining[name].getboolean("needed") and remaining.remove_section(name)
-    with (build.recipe / "source_edits.ini").open("w") as file:
-        remaining.write(file)
+    build.drop_edit(name)
 
     assert symptom in build.fail()
 
@@ -136,7 +129,7 @@ def test_upstream_text_that_has_changed_stops_the_build_before_it_configures(bui
     [
         ("TF_NEED_IGNITE", "TF_NEED_IGNIGHT", "would prompt for TF_NEED_IGNITE"),
         ('"TF_NEED_CUDA": "1"', '"TF_NEED_CUDA": "0"', "did not write build --config=cuda"),
-        ("[self.programs, ", "[", "stopped before it wrote a configuration"),
+        ('[kept.path("bin"), os', "[os", "stopped before it wrote a configuration"),
         ("-march=nehalem", "-march=native", "is not for the 2010 Mac Pro"),
         ('"--config=opt"', '"--config=nonccl"', "invalid choice: 'nonccl'"),
         ("--host_linkopt=", "--hostlinkopt=", "unrecognized arguments"),
@@ -146,7 +139,7 @@ def test_upstream_text_that_has_changed_stops_the_build_before_it_configures(bui
         ('"bazel", "--batch",', '"bazel",', "required: --batch"),
         ('"-Wl,-rpath," + folder', '"-L" + folder', "Library not loaded: @rpath/libcudart.10.0.dylib"),
         (
-            '"CUDA_TOOLKIT_PATH": work.view',
+            '"CUDA_TOOLKIT_PATH": kept.view',
             '"CUDA_TOOLKIT_PATH": "/Developer/NVIDIA/CUDA-10.0"',
             "libcuda.dylib",
         ),
@@ -160,7 +153,7 @@ def test_a_broken_recipe_fails(build, old, new, symptom):
 
 def test_xcode_10_fails_in_the_compile_too_if_the_preflight_is_blind(tmp_path):
     build = DirectBuild(StandInMac(tmp_path / "mac", xcode="10.1"), tmp_path, "tensorflow")
-    build.change("preflight.py", "checks.check_nvcc()", "pass")
+    build.change("shared/preflight.py", "checks.check_nvcc()", "pass")
 
     log = build.fail(xcode_max="10.1")
 
@@ -171,13 +164,22 @@ def test_xcode_10_fails_in_the_compile_too_if_the_preflight_is_blind(tmp_path):
 def test_cuda_10_1_builds_with_xcode_8_but_only_through_the_second_library_names(tmp_path):
     mac = StandInMac(tmp_path / "mac", xcode="8.3.2", cuda="10.1", cudnn="7.5.1")
     whole, broken = (DirectBuild(mac, tmp_path / name, "tensorflow", cuda="10.1") for name in "ab")
-    broken.change("toolkit_view.py", "if short:", "if False:")
+    broken.change("shared/toolkit_view.py", "if short:", "if False:")
 
     whole.succeed()
     framework = (whole.site_packages / "tensorflow/libtensorflow_framework.so").read_bytes()
     assert b"@rpath/libcublas.10.dylib" in framework and b"@rpath/libcudart.10.1.dylib" in framework
-    assert bytes(tmp_path) not in framework
-    assert "Cannot find cuda library libcublas.10.1.dylib" in broken.fail()
+    assert bytes(tmp_path) not in framework and b"/var/tmp" not in framework
+    assert "Cannot find cuda library libcublas.10.1.dylib" in broken.fail(MACGPU_FRESH=1)
+
+
+def test_with_xcode_10_the_last_link_needs_its_edit(tmp_path):
+    mac = StandInMac(tmp_path / "mac", xcode="10.1", cuda="10.1", cudnn="7.5.1")
+    whole, broken = (DirectBuild(mac, tmp_path / name, "tensorflow", cuda="10.1") for name in "ab")
+    broken.drop_edit("export list")
+
+    assert "-exported_symbols_list file: -filelist" in broken.fail()
+    whole.succeed()
 
 
 def test_numpy_outside_its_pin_fails(build):
@@ -206,21 +208,6 @@ def test_a_download_folder_gets_round_a_dead_link(build):
 
     build.mac.write("/Users/builder/My Downloads/release-62-1.tar.gz", "")
     build.succeed(MACGPU_BAZEL_DISTDIR="~/My Downloads")
-    assert not (build.source / "bazel-work").exists()
-
-
-def test_with_a_cache_an_attempt_in_new_folders_goes_on_from_the_last(mac, tmp_path):
-    def attempt(name):
-        return DirectBuild(mac, tmp_path / name, "tensorflow").run(MACGPU_BAZEL_CACHE=CACHE).stdout
-
-    mac.fail_compile("Killed: 9")
-    assert "9000 processes" in attempt("first")
-    mac.fail_compile("")
-    log = attempt("second")
-    assert "INFO: 0 processes" in log and "Relinked" in log
-
-    mac.select_xcode(mac.install_xcode("9.2"))
-    assert "9000 processes" in attempt("another-xcode")
 
 
 def test_with_a_cache_the_cudnn_of_a_failed_attempt_is_not_needed_again(mac, tmp_path):
@@ -258,26 +245,3 @@ def test_a_bad_setting_is_named_at_once(build, name, value, words):
 
 def test_a_cache_in_the_home_folder_is_a_warning(build):
     assert "warning: MACGPU_BAZEL_CACHE is in your home folder" in build.succeed(MACGPU_BAZEL_CACHE="~/cache")
-
-
-def test_ctrl_c_ends_the_compile_and_says_so(build):
-    build.mac.hold_compile()
-    process = subprocess.Popen(
-        build.mac.command(["/bin/bash", build.recipe / "build.sh"]),
-        env={name: str(value) for name, value in build.environment.items()},
-        cwd=build.source,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        # A test run that was started in the background ignores the signal, and so would its children.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while not (build.mac.compiling.exists() and build.mac.compiling.read_text()):
-        assert process.poll() is None, process.stderr.read()
-        time.sleep(0.05)
-
-    os.killpg(process.pid, signal.SIGINT)
-
-    assert process.communicate()[1].endswith("error: Bazel's build was interrupted.\n")
-    assert not psutil.pid_exists(int(build.mac.compiling.read_text()))

@@ -1,7 +1,11 @@
 """Run a compiled recipe's real build.sh on the stand-in Mac with no conda-build, for speed."""
 
+import configparser
 import shutil
+import signal
+import subprocess
 import tarfile
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,10 +16,12 @@ from support.standins.dependencies import make_prefix
 from support.standins.nvidia import copy_cudnn
 from support.tools import tool
 
+PACKAGES = {"pytorch": "pytorch-cuda-mac", "tensorflow": "tensorflow-gpu-mac"}
 
-def stack(cuda):
+
+def stack(name):
     """The variant keys of a stack, as conda-build exports them."""
-    files = [REPOSITORY / "conda_build_config.yaml", *REPOSITORY.glob(f"variants/cuda-{cuda}.yaml")]
+    files = [REPOSITORY / "conda_build_config.yaml", *REPOSITORY.glob(f"variants/{name}.yaml")]
     return {key: values[0] for path in files for key, values in yaml.safe_load(path.read_text()).items()}
 
 
@@ -25,30 +31,45 @@ class DirectBuild:
     The helpers run on Python 3.6. `cudnn` is the version that cudnn-mac has put in the prefix, if any.
     """
 
-    def __init__(self, mac, folder, recipe, cuda="10.0", cudnn=None):
+    def __init__(self, mac, folder, recipe, cuda="10.0", cudnn=None, python=None):
         self.mac = mac
         self.recipe = Path(shutil.copytree(REPOSITORY / "recipes" / recipe, folder / "recipe"))
-        self.source = folder / "work"
-        self.source.mkdir()
-        self.prefix = make_prefix(folder / "host")
-        self.site_packages = self.prefix / "lib/python3.6/site-packages"
-        if cudnn:
-            copy_cudnn(cudnn, self.prefix / "include", self.prefix / "lib")
-        if recipe == "tensorflow":
-            self._unpack_tensorflow()
-        variant = stack(cuda)
+        self._folder, self._attempts, self._cudnn = folder, 0, cudnn
+        self._framework = recipe.partition("-")[0]
+        variant = stack(recipe if recipe == "pytorch-1.7" else f"cuda-{cuda}")
+        self._python = python or variant["python"]
+        if recipe == "pytorch-1.7" and "torch-1.7" not in mac.wheels:
+            mac.publish_pytorch_17(self._python)
         self.environment = {
             **variant,
             "SYS_PYTHON": tool("python-3.6", "python"),
             "RECIPE_DIR": self.recipe,
-            "SRC_DIR": self.source,
-            "PREFIX": self.prefix,
-            "BUILD_PREFIX": folder / "build",
-            "PKG_NAME": {"pytorch": "pytorch-cuda-mac", "tensorflow": "tensorflow-gpu-mac"}[recipe],
-            "PKG_VERSION": variant[f"{recipe}_version"],
-            "PY_VER": variant["python"],
+            "PKG_NAME": PACKAGES[self._framework],
+            "PKG_VERSION": variant[f"{self._framework}_version"],
+            "PY_VER": self._python,
             "CPU_COUNT": 8,
         }
+        self._make_folders()
+
+    def _make_folders(self):
+        self._attempts += 1
+        self._attempt = self._folder / f"attempt-{self._attempts}"
+        self.source = self._attempt / "work"
+        self.source.mkdir(parents=True)
+        self.prefix = make_prefix(self._attempt / "host", self._python)
+        self.site_packages = self.prefix / f"lib/python{self._python}/site-packages"
+        if self._cudnn:
+            copy_cudnn(self._cudnn, self.prefix / "include", self.prefix / "lib")
+        if self._framework == "tensorflow":
+            self._unpack_tensorflow()
+        folders = {"SRC_DIR": self.source, "PREFIX": self.prefix, "BUILD_PREFIX": self._attempt / "build"}
+        self.environment |= folders
+
+    def again(self):
+        """Start as conda-build's next run does: in folders with new names and dates, with the last ones gone."""
+        shutil.rmtree(self._attempt)
+        self._make_folders()
+        return self
 
     def _unpack_tensorflow(self):
         downloads = self.mac.state / "sources"
@@ -66,6 +87,13 @@ class DirectBuild:
         assert old in text
         (self.recipe / name).write_text(text.replace(old, new))
 
+    def drop_edit(self, name):
+        edits = configparser.ConfigParser(interpolation=None)
+        edits.read(self.recipe / "source_edits.ini")
+        assert edits.remove_section(name)
+        with (self.recipe / "source_edits.ini").open("w") as file:
+            edits.write(file)
+
     def swap_package(self, name, version):
         """Put another version of a dependency in the prefix, or with None, none."""
         (record,) = self.prefix.glob(f"conda-meta/{name}-[0-9]*.json")
@@ -74,9 +102,42 @@ class DirectBuild:
         else:
             record.unlink()
 
+    def start_and_hold(self, **variables):
+        """Start the build in a process group of its own, and return once the slowest file is compiling."""
+        self.mac.hold_compile()
+        self.mac.compiling.unlink(missing_ok=True)
+        process = subprocess.Popen(
+            self.mac.command(["/bin/bash", self.recipe / "build.sh"]),
+            env={name: str(value) for name, value in {**self.environment, **variables}.items()},
+            cwd=self.source,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+            # A test run that was started in the background ignores the signal, and so would its children.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        while not (self.mac.compiling.exists() and self.mac.compiling.read_text()):
+            assert process.poll() is None, process.stdout.read()
+            time.sleep(0.05)
+        return process
+
     def run(self, **variables):
         command = ["/bin/bash", "-o", "errexit", self.recipe / "build.sh"]
         return self.mac.run(*command, env={**self.environment, **variables}, cwd=self.source)
+
+    @property
+    def kept(self):
+        """The folder of the Mac's one kept compile, as the caller finds it."""
+        (folder,) = self.mac.kept_compiles()
+        return folder
+
+    def run_setup_py(self, variables):
+        """Run the kept tree's setup.py with these variables and no others, as if for the first time."""
+        shutil.rmtree(self.kept / "pytorch/build", ignore_errors=True)
+        kept = "/" / self.kept.relative_to(self.mac.root)
+        command = ["/usr/bin/env", "-i", "-C", kept / "pytorch", *map("=".join, variables.items())]
+        return self.mac.run(*command, kept / "host/bin/python", "setup.py", "bdist_wheel")
 
     def succeed(self, **variables):
         """Run the build, and return its log."""

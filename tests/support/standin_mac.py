@@ -1,6 +1,6 @@
 """A stand-in for a High Sierra Mac with Xcode and CUDA: this machine, with a Mac's folders laid over it.
 
-conda, conda-build, git, Python 3.6 and install_name_tool are real. support/standins has the rest.
+conda, conda-build, git, make, Python and install_name_tool are real. support/standins has the rest.
 Processes, the network and every other folder (/tmp, the repository) are shared with the caller.
 """
 
@@ -14,9 +14,10 @@ from pathlib import Path
 
 from macgpu.tools import toolchain
 from macgpu.tools.environments import cache_folder
+from macgpu_doctor.core import cuda_toolkit
 from support.mac_outputs import XCODES
 from support.standins import nvidia, sources
-from support.standins.dependencies import stub_dependencies
+from support.standins.dependencies import PYTHONS, add_python, stub_dependencies
 from support.standins.machine import STATE
 from support.tools import prefix, tool
 from support.wheels import wheel
@@ -63,7 +64,7 @@ class StandInMac:
 
         self.wheels = {"torch": str(wheel("torch==1.0.1")), "tensorflow": str(wheel("tensorflow==1.12.0"))}
         self._settings = {"wheels": self.wheels, "conda": str(prefix("conda-build"))}
-        self.set(whole_wheels=whole_wheels, failure="", result="cuda", dead_link=False)
+        self.set(whole_wheels=whole_wheels, result="cuda", dead_link=False)
         self._install_system(macos)
         self._install_homebrew()
         self.select_xcode(self.install_xcode(xcode) if xcode else "/nowhere")
@@ -72,10 +73,11 @@ class StandInMac:
             nvidia.install_toolkit(self, version)
         nvidia.install_driver(self)
         if cudnn and toolkits:
-            include = self.path(f"/Developer/NVIDIA/CUDA-{toolkits[-1]}/include")
+            include = self.path(cuda_toolkit.toolkit_root(toolkits[-1]) + "/include")
             nvidia.copy_cudnn(cudnn, include, self.path("/usr/local/cuda/lib"))
 
         self.dependencies = stub_dependencies(self.state / "channels/conda-forge")
+        self._commits = {}
         self.publish_pytorch(sources.pytorch_tree(self.wheels["torch"]))
         self.publish_tensorflow(sources.tensorflow_tree(self.wheels["tensorflow"]))
         self.launcher = self._write_launcher(f"{CONDA_BIN}:{SYSTEM_PATH}" if conda_on_path else SYSTEM_PATH)
@@ -121,11 +123,11 @@ class StandInMac:
         (self.state / "settings.json").write_text(json.dumps(self._settings))
 
     def fail_compile(self, line):
-        """Make each compile print `line` and fail. An empty line ends that."""
-        self.set(failure=line)
+        """Make the slowest file's compile print `line` and fail. An empty line ends that."""
+        self.write(STATE / "failure", line and line + "\n")
 
     def hold_compile(self):
-        """Make each compile wait until the returned file exists. `compiling` appears as it starts to wait."""
+        """Make the slowest file's compile wait until the returned file exists. `compiling` appears first."""
         (self.state / "hold").touch()
         return self.state / "release"
 
@@ -133,6 +135,17 @@ class StandInMac:
     def compiling(self):
         """A file that holds the process id of the latest compile."""
         return self.state / "compiling"
+
+    def take_compiled(self):
+        """The name of the file in each run of a compiler since the last call, sorted."""
+        log = self.state / "compiled"
+        names = sorted(Path(line).name for line in log.read_text().splitlines()) if log.exists() else []
+        log.unlink(missing_ok=True)
+        return names
+
+    def kept_compiles(self, root=None):
+        """Their folders, as the caller finds them."""
+        return sorted(self.path(root or f"/var/tmp/macgpu-{os.getuid()}/compiles").glob("*/"))
 
     def calls(self, program):
         """What setup.py, configure.py or bazel was given, each time that it ran."""
@@ -160,9 +173,21 @@ class StandInMac:
         self.write(STATE / "developer-folder", folder + "\n")
 
     def publish_pytorch(self, files):
-        shutil.rmtree(self.state / "github", ignore_errors=True)
-        commits = sources.publish_pytorch(self.state / "github", files)
-        self.write(STATE / "commits", "".join(f"{pinned} {own}\n" for pinned, own in commits.items()))
+        self._add_commits(sources.publish_pytorch(self.state / "github", files))
+
+    def publish_pytorch_17(self, python="3.7", changes=None):
+        """Make PyTorch 1.7.1 ready to build, which it is not at first: its wheel is one more large download."""
+        # The wheel refuses 3.6.0, which is what pip takes "3.6" for.
+        official = wheel("torch==1.7.1", python=PYTHONS[python] if python == "3.6" else python)
+        self.wheels["torch-1.7"] = str(official)
+        self.set()
+        files = sources.pytorch_17_tree(official) | (changes or {})
+        self._add_commits(sources.publish_pytorch_17(self.state / "github", files))
+        add_python(self.dependencies, python)
+
+    def _add_commits(self, commits):
+        self._commits |= commits
+        self.write(STATE / "commits", "".join(f"{pinned} {own}\n" for pinned, own in self._commits.items()))
 
     def publish_tensorflow(self, files):
         sources.publish_tensorflow(self.state / "sources", files)
@@ -181,7 +206,11 @@ class StandInMac:
         for name in ("conda", "conda-build"):
             self.write(f"{CONDA_BIN}/{name}", f'#!/bin/sh\nexec {STATE}/run conda_build {name} "$@"\n', 0o755)
 
-        prefix("llvm")  # Installed now, because the stand-in linker runs with no way to a registry.
+        (self.state / "clang").symlink_to(tool("llvm", "clang"))
+        frameworks = self.path("/System/Library/Frameworks")
+        (frameworks / "Accelerate.framework").mkdir(parents=True)
+        # High Sierra has been seen with such links, and conda-build's link check opens each.
+        (frameworks / "Accelerate.framework/Gone.tbd").symlink_to("Versions/Current/Gone.tbd")
         git = Path(shutil.which("git")).resolve()
         (self.state / "git").symlink_to(_LINUX + str(git) if git.is_relative_to("/usr") else git)
         standins = {path.name: path for path in (_TESTS / "support/standins/bin").iterdir()}

@@ -16,6 +16,12 @@ MACOS_WHEELS = {
     "tensorflow==1.12.0": "f587dc03b5f0d1e50cca39b7159c9f21ffdec96273dbf5f7619d48c622cb21f2",
     "torch==1.0.1": "ebf899165c96cba8468237c8bb0a0cc9e1a838ecd05fb0272934a83f33594a77",
 }
+# These have a wheel for each of several Pythons.
+MACOS_WHEELS_BY_PYTHON = {
+    ("torch==1.7.1", "3.6.15"): "af464a6f4314a875035e0c4c2b07517599704b214634f4ed3ad2e748c5ef291f",
+    ("torch==1.7.1", "3.7"): "de84b4166e3f7335eb868b51d3bbd909ec33828af27290b4171bce832a55be3c",
+    ("torch==1.7.1", "3.8"): "2e49cac969976be63117004ee00d0a3e3dd4ea662ad77383f671b8992825de1a",
+}
 
 
 def wheel(requirement, platform="macosx_10_13_x86_64", python="3.6"):
@@ -30,8 +36,9 @@ def wheel(requirement, platform="macosx_10_13_x86_64", python="3.6"):
                 target = ["--platform", platform, "--python-version", python]
                 subprocess.run([*pip, *target, "--dest", download, requirement], check=True)
                 (path,) = download.iterdir()
-                if platform.startswith("macosx") and requirement in MACOS_WHEELS:
-                    assert hashlib.sha256(path.read_bytes()).hexdigest() == MACOS_WHEELS[requirement]
+                known = MACOS_WHEELS_BY_PYTHON.get((requirement, python), MACOS_WHEELS.get(requirement))
+                if platform.startswith("macosx") and known:
+                    assert hashlib.sha256(path.read_bytes()).hexdigest() == known
                 download.rename(folder)
     (path,) = folder.glob("*.whl")
     return path

@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from macholib.mach_o import LC_ID_DYLIB
@@ -24,11 +25,13 @@ ICU = "release-62-1.tar.gz"
 ICU_SHA256 = "86b85fbf1b251d7a658de86ce5a0c8f34151027cc60b01e1b76f167379acf181"
 ALIGNMENT = (r"__align__\(sizeof", "error: specified alignment (4) is different from alignment (2)")
 NCCL = "tensorflow/contrib/nccl/BUILD"
+VARIANT = "tensorflow/core/framework/variant.h"
+DRIVER_DIAGNOSIS = "tensorflow/stream_executor/cuda/cuda_diagnostics.cc"
 # A file, text in it that does not build on a Mac, and what is then printed.
 FAULTS = {
     "tensorflow/core/kernels/concat_lib_gpu_impl.cu.cc": ALIGNMENT,
     "tensorflow/core/kernels/split_lib_gpu.cu.cc": ALIGNMENT,
-    "tensorflow/core/framework/variant.h": (r"constexpr Variant\(\)", "error: cannot be constexpr"),
+    VARIANT: (r"constexpr Variant\(\)", "error: cannot be constexpr"),
     "third_party/gpus/cuda/BUILD.tpl": (r"(?m)^[^#]*-lgomp", "ld: library not found for -lgomp"),
     NCCL: (r'gpu_srcs = \w+\(\[\s*"', "fatal error: 'third_party/nccl/nccl.h' file not found"),
 }
@@ -141,13 +144,73 @@ def fetch(options):
     require(pinned == ICU_SHA256, f"{failure}: Checksum was {ICU_SHA256} but wanted {pinned}")
 
 
-def check_source():
-    for name, (pattern, message) in FAULTS.items():
-        text = Path(name).read_text()
-        require(not re.search(pattern, text), f"{name}: {message}")
-        if "BUILD" in name:
-            compile(text, name, "exec")
+def source_faults(names):
+    faults = ((name, *FAULTS[name]) for name in names if name in FAULTS)
+    return [f"{name}: {said}" for name, pattern, said in faults if re.search(pattern, Path(name).read_text())]
+
+
+def check_rules():
+    names = [name for name in FAULTS if "BUILD" in name]
+    for name in names:
+        compile(Path(name).read_text(), name, "exec")
+    require(not source_faults(names), "\n".join(source_faults(names)))
     require("nccl_manager.cc" in Path(NCCL).read_text(), "stand-in: an edit reached into another rule")
+
+
+def content_digest(path):
+    return hashlib.md5(Path(path).read_bytes()).hexdigest() if os.path.exists(path) else None
+
+
+def compile_sources(output_base, options, environment):
+    """Return the objects. An action runs again if its command, its variables or a file's content differs.
+
+    Dates count for nothing.
+    """
+    toolkit, compiler = environment["CUDA_TOOLKIT_PATH"], environment["GCC_HOST_COMPILER_PATH"]
+    headers = Path(environment["PYTHON_BIN_PATH"]).parents[1] / "include"
+    nvcc = machine.nvcc(toolkit, compiler, environment["TF_CUDA_COMPUTE_CAPABILITIES"].split(","))
+    sources, objects, has_failed = machine.sources("*.cc"), [], False
+    for number, source in enumerate(sources):
+        target, record = (output_base / (source.name + suffix) for suffix in (".o", ".key"))
+        objects.append(str(target))
+        command, inputs = [compiler, *options.copt], [str(source), headers / "Python.h"]
+        if source.name.endswith(".cu.cc"):
+            command = [*nvcc, *(word for flag in options.copt for word in ("-Xcompiler", flag))]
+            inputs += ["kernels.h", VARIANT, f"{toolkit}/include/cudnn.h"]
+        command += ["-I.", f"-I{headers}", "-o", str(target), "-c", str(source)]
+        action = [command, environment, list(map(content_digest, inputs))]
+        if record.exists() and record.read_text() == digest(action, content_digest(target)):
+            continue
+        print(f"[{9000 * number // len(sources):,} / 9,000] Compiling {source}; 1s local", flush=True)
+        faults = source_faults(inputs)
+        if faults or subprocess.run(command, env=environment).returncode:
+            print(*faults, f"ERROR: output '{target.name}' was not created", sep="\n", flush=True)
+            has_failed = True
+            if not options.keep_going:
+                break
+        else:
+            record.write_text(digest(action, content_digest(target)))
+    require(not has_failed, "FAILED: Build did NOT complete successfully")
+    return objects
+
+
+def link_python_module(compiler):
+    """This link's line is past the limit of Xcode 10's clang, which then puts -filelist for its inputs."""
+    rules = {}
+    exec(Path("tensorflow/tensorflow.bzl").read_text(), rules)
+    flags = rules["darwin_linkopts"]("pywrap_versionscript")
+    is_too_long = "LLVM version 10." in subprocess.getoutput(f"{compiler} --version")
+    if is_too_long and "-Wl,-exported_symbols_list" in flags:
+        sys.exit("ld: can't open -exported_symbols_list file: -filelist")
+    joined = ",".join(flags)
+    require(joined == "-Wl,-exported_symbols_list,$(location pywrap_versionscript.lds)", f"ld: {joined}?")
+
+
+def open_session_without_gpu():
+    """TensorFlow then looks up the driver's version, to say why it has none."""
+    command = [STATE / "clang", "--no-default-config", "--analyze", "-o", os.devnull, DRIVER_DIAGNOSIS]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    require("after it is freed" not in said, f"{said}Segmentation fault: 11")
 
 
 def check_python(environment):
@@ -192,34 +255,31 @@ def build(output_root, words):
     for path in paths.values():
         require(os.path.exists(path), f"cp: {path}: No such file or directory")
     libraries = {name: install_name(path) for name, path in paths.items()}
-    check_source()
+    check_rules()
     check_python(environment)
     require(options.copt == ["-march=nehalem"], f"stand-in: {options.copt} is not for the 2010 Mac Pro")
-    architectures = [
-        int(name.replace(".", "")) for name in environment["TF_CUDA_COMPUTE_CAPABILITIES"].split(",")
-    ]
-    # Each workspace has its own output, and an action is run again if its command or environment differs.
-    done = Path(output_root, digest(os.getcwd(), environment, options.copt, options.linkopt))
-    print("INFO: 0 processes." if done.exists() else "INFO: 9000 processes: 9000 local.", flush=True)
-    done.mkdir(parents=True, exist_ok=True)
     for name in ("DEVELOPER_DIR", "SDKROOT"):
         os.environ.pop(name, None)
     os.environ.update(environment)
-    machine.compile_kernels(
-        environment["CUDA_TOOLKIT_PATH"], environment["GCC_HOST_COMPILER_PATH"], architectures
-    )
+    machine.include_own_protobuf(environment["GCC_HOST_COMPILER_PATH"])
+    # Each workspace has its own output.
+    output_base = Path(output_root, digest(os.getcwd()))
+    output_base.mkdir(parents=True, exist_ok=True)
+    objects = compile_sources(output_base, options, environment)
     if paths:
         link_driver(environment["GCC_HOST_COMPILER_PATH"], options.linkopt, paths["cuda"])
+    link_python_module(environment["GCC_HOST_COMPILER_PATH"])
     run_generators(options, libraries)
+    open_session_without_gpu()
 
-    plan = json.dumps({"libraries": libraries, "flags": options.linkopt, "architectures": architectures})
+    plan = json.dumps({"libraries": libraries, "flags": options.linkopt, "objects": objects})
     packer = Path("bazel-bin", TARGET[2:].replace(":", "/"))
     packer.parent.mkdir(parents=True, exist_ok=True)
     packer.write_text(f'#!/bin/sh\nexec {STATE}/run bazel pack {shlex.quote(plan)} "$@"\n')
     packer.chmod(0o755)
 
 
-def pack(libraries, flags, architectures, destination):
+def pack(libraries, flags, objects, destination):
     require(
         os.path.isdir("bazel-bin"), "Could not find bazel-bin.  Did you run from the root of the build tree?"
     )
@@ -248,7 +308,7 @@ def pack(libraries, flags, architectures, destination):
             framework, "cuda cudart cublas cufft curand cudnn", source=exports
         )
         changed[PACKAGE + pywrap] = library(
-            pywrap, "cudart cublas cusolver", own=["@rpath/" + framework], architectures=architectures
+            pywrap, "cudart cublas cusolver", own=["@rpath/" + framework], objects=objects
         )
     machine.write_wheel(setting("wheels")["tensorflow"], destination, SAMPLE, changed)
 
@@ -273,4 +333,7 @@ def main(*words):
         roots = trusted_roots(Path(store).read_bytes())
         require(roots, "InvalidAlgorithmParameterException: the trustAnchors parameter must be non-empty")
         machine.record("java", roots=[hashlib.sha256(root).hexdigest() for root in roots])
-    return build(options.output_user_root, options.rest)
+    try:
+        return build(options.output_user_root, options.rest)
+    except KeyboardInterrupt:
+        sys.exit("ERROR: build interrupted")

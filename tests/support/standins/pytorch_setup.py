@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support.standins import machine
+from support.standins import cmake, machine
 from support.standins.machine import install_name, link, require, setting
 
 FEATURES = "CUDA CUDNN FBGEMM MIOPEN MKLDNN NNPACK QNNPACK DISTRIBUTED SYSTEM_NCCL TEST BINARY CAFFE2_OPS"
@@ -73,6 +73,7 @@ def find_mkl(options):
         print("CMake Warning: MKL could not be found. Defaulting to Eigen", flush=True)
         return []
     require("mkl-include" in found, "MKL is used, but MKL header files are not found.")
+    require(found["mkl-include"][0] == found["mkl"][0], "stand-in: MKL's headers are of another year")
     require(found["mkl"] < (2021,), "stand-in: this MKL does not load on macOS 10.13")
     return MKL
 
@@ -108,9 +109,9 @@ def link_nvrtc(prefix, toolkit):
     require(subprocess.run([*linker, *libraries]).returncode == 0, f"error: command '{linker[0]}' failed")
 
 
-def version():
+def version(unreleased="1.0.0a0+8322165"):
     if not os.getenv("PYTORCH_BUILD_VERSION"):
-        return "1.0.0a0+8322165"
+        return unreleased
     number = int(os.environ["PYTORCH_BUILD_NUMBER"])
     return os.environ["PYTORCH_BUILD_VERSION"] + (f".post{number}" if number > 1 else "")
 
@@ -125,7 +126,7 @@ def cudnn_link(found):
     return [install_name(found["CUDNN_LIBRARY"])]
 
 
-def cuda_files(prefix, found, mkl, architectures):
+def cuda_files(prefix, found, mkl, objects):
     lib = found["CUDA_HOME"] + "/lib"
     names = ("cudart", "cublas", "cufft", "curand", "cusparse", "nvToolsExt")
     cuda = [install_name(f"{lib}/lib{name}.dylib") for name in names]
@@ -142,7 +143,7 @@ def cuda_files(prefix, found, mkl, architectures):
     gpu = "@rpath/libcaffe2_gpu.dylib"
     binaries = {
         "torch/lib/libcaffe2_gpu.dylib": {
-            "architectures": architectures,
+            "objects": objects,
             "needs": ["@rpath/libc10.dylib", *cuda, *cudnn, *mkl, *mpi],
             **by_cmake,
         },
@@ -174,16 +175,14 @@ def main(prefix, *words):
     require(version() == "1.0.1", f"stand-in: this would be PyTorch {version()}")
     check_source()
     check_packages(prefix)
+    cmake.keep_first_answers(VARIABLES)
     mkl = find_mkl(cmake_options())
     check_cmake_options(cmake_options())
     found = runpy.run_path("tools/setup_helpers/cudnn.py")
     changed = {}
     if found["USE_CUDA"] and setting("result") != "cpu-only":
-        # With no list, CMake compiles for the builder's own GPU alone.
-        listed = os.getenv("TORCH_CUDA_ARCH_LIST", "3.0").replace(";", " ").split()
-        architectures = [int(name.replace(".", "")) for name in listed]
-        flags = os.getenv("TORCH_NVCC_FLAGS", "").split()
-        machine.compile_kernels(found["CUDA_HOME"], host_compiler(), architectures, flags)
+        cmake.generate(prefix, found["CUDA_HOME"], host_compiler())
+        objects = cmake.make()
         link_nvrtc(prefix, found["CUDA_HOME"])
-        changed = cuda_files(prefix, found, mkl, architectures)
+        changed = cuda_files(prefix, found, mkl, objects)
     machine.write_wheel(setting("wheels")["torch"], "dist", SAMPLE, changed)
