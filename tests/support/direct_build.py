@@ -1,6 +1,7 @@
 """Run a compiled recipe's real build.sh on the stand-in Mac with no conda-build, for speed."""
 
 import configparser
+import contextlib
 import shutil
 import signal
 import subprocess
@@ -34,7 +35,7 @@ class DirectBuild:
     def __init__(self, mac, folder, recipe, cuda="10.0", cudnn=None, python=None):
         self.mac = mac
         self.recipe = Path(shutil.copytree(REPOSITORY / "recipes" / recipe, folder / "recipe"))
-        self._folder, self._attempts, self._cudnn = folder, 0, cudnn
+        self._folder, self._attempts, self.cudnn = folder, 0, cudnn
         self._framework = recipe.partition("-")[0]
         variant = stack(recipe if recipe == "pytorch-1.7" else f"cuda-{cuda}")
         self._python = python or variant["python"]
@@ -58,15 +59,15 @@ class DirectBuild:
         self.source.mkdir(parents=True)
         self.prefix = make_prefix(self._attempt / "host", self._python)
         self.site_packages = self.prefix / f"lib/python{self._python}/site-packages"
-        if self._cudnn:
-            copy_cudnn(self._cudnn, self.prefix / "include", self.prefix / "lib")
+        if self.cudnn:
+            copy_cudnn(self.cudnn, self.prefix / "include", self.prefix / "lib")
         if self._framework == "tensorflow":
             self._unpack_tensorflow()
         folders = {"SRC_DIR": self.source, "PREFIX": self.prefix, "BUILD_PREFIX": self._attempt / "build"}
         self.environment |= folders
 
     def again(self):
-        """Start as conda-build's next run does: in folders with new names and dates, with the last ones gone."""
+        """Start as conda-build's next run does: in folders with new names and dates, the last ones gone."""
         shutil.rmtree(self._attempt)
         self._make_folders()
         return self
@@ -86,6 +87,16 @@ class DirectBuild:
         text = (self.recipe / name).read_text()
         assert old in text
         (self.recipe / name).write_text(text.replace(old, new))
+
+    @contextlib.contextmanager
+    def restoring_recipe(self):
+        """Undo afterwards what was changed in the recipe's own files."""
+        before = {path: path.read_bytes() for path in self.recipe.iterdir() if path.is_file()}
+        try:
+            yield
+        finally:
+            for path, content in before.items():
+                path.write_bytes(content)
 
     def drop_edit(self, name):
         edits = configparser.ConfigParser(interpolation=None)

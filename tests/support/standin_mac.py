@@ -176,7 +176,7 @@ class StandInMac:
         self._add_commits(sources.publish_pytorch(self.state / "github", files))
 
     def publish_pytorch_17(self, python="3.7", changes=None):
-        """Make PyTorch 1.7.1 ready to build, which it is not at first: its wheel is one more large download."""
+        """Make PyTorch 1.7.1 ready to build. It is not at first: its wheel is one more large download."""
         # The wheel refuses 3.6.0, which is what pip takes "3.6" for.
         official = wheel("torch==1.7.1", python=PYTHONS[python] if python == "3.6" else python)
         self.wheels["torch-1.7"] = str(official)
