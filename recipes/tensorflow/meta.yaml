@@ -122,6 +122,8 @@ extra:
     - android_workspace
     - arm_compiler
     - inception_v1
+    # Each could download a clang.
+    - local_config_cuda
     - local_config_download_clang
     - mkl_*
     - mobile_*

@@ -38,5 +38,6 @@ class Request:
         return () if self.channel == Path("channel") else ("--channel", str(self.channel))
 
     def command_line(self, *words: str) -> str:
-        """A command that builds into the same channel."""
-        return f"{self.command} {shlex.join((*words, *self.channel_option))}"
+        """A command that builds into the same channel, from the same sources."""
+        sources = ("--sources", str(self.sources.folder)) if self.sources else ()
+        return f"{self.command} {shlex.join((*words, *sources, *self.channel_option))}"

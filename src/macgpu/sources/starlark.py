@@ -40,7 +40,7 @@ class Function:
 
 @dataclass(frozen=True)
 class Rule:
-    """What is called but not followed: a repository rule, or a name from the unread file `origin`."""
+    """What is called but not followed: a repository rule, or a name whose `origin` was not read."""
 
     name: str
     origin: str = ""
@@ -227,7 +227,8 @@ class Workspace:
         if callee == Rule("dict"):
             return _attempt(dict, *arguments, **named)
         if callee not in (Rule("struct"), Rule("Label")):
-            rule = callee if isinstance(callee, Rule) else Rule(ast.unparse(node.func))
+            origin = f"an expression in {file}" if isinstance(node.func, ast.Name) else ""
+            rule = callee if isinstance(callee, Rule) else Rule(ast.unparse(node.func), origin)
             self.calls.append(Call(rule, named, file, node.lineno))
         return UNKNOWN
 
