@@ -7,7 +7,14 @@ from support.projects import add_recipe, edit, offline, small_project
 from support.upstream import serve_upstream, sha256, tarball
 from support.wheels import make_wheel
 
-EDIT = "[{name}]\nfile = {file}\nfind = {find}\nreplace = {replace}\ncount = 1\nneeded = {needed}\nwhy = A test.\n"
+EDIT = """[{name}]
+file = {file}
+find = {find}
+replace = {replace}
+count = 1
+needed = {needed}
+why = A test.
+"""
 
 
 class Checkout:

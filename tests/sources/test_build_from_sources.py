@@ -30,6 +30,7 @@ def recipe(checkout, upstream):
     checkout.git_recipe("all", {}, {"inner": upstream.add_repository("inner.git", {"from-git": "2"})})
     checkout.wheel_recipe("all", EVERY_KIND)
     edit(archive / "meta.yaml", "build:\n", f"source:{source}build:\n")
+    (archive / "shared").symlink_to("../../scripts/helpers")
     assert list(checkout.sources()[0].values()) == ["fetched"] * 4
     upstream.requests.clear()
     return archive

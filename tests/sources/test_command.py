@@ -13,6 +13,7 @@ from macgpu.tools.toolchain import CONDA_BUILD_ON_MAC
 from support.cli import MACGPU, REPOSITORY
 from support.host import require_user_namespaces
 from support.hosting import wait_for
+from support.no_network import cut_off
 from support.packages import index_folder, make_package
 from support.projects import edit
 from support.upstream import git, reply, sha256
@@ -195,7 +196,7 @@ def test_what_cannot_be_read_or_checked_is_reported_beside_the_rest(checkout, up
 
 def test_with_no_network_each_source_of_the_real_recipes_is_named(tmp_path):
     require_user_namespaces()
-    command = ["unshare", "--user", "--map-root-user", "--net", *MACGPU, "sources", "--json"]
+    command = [*cut_off(), *MACGPU, "sources", "--json"]
     settings = {"MACGPU_CACHE": str(tmp_path), "CONDA_REMOTE_MAX_RETRIES": "0"}
     result = subprocess.run(command, cwd=REPOSITORY, env={**os.environ, **settings}, capture_output=True)
     report = json.loads(result.stdout)

@@ -1,4 +1,4 @@
-"""One loopback server in place of the recipes' upstreams: plain files, git's smart protocol and a pip index."""
+"""One loopback server in place of the recipes' upstreams: files, git's smart protocol and a pip index."""
 
 import contextlib
 import functools

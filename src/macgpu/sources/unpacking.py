@@ -42,6 +42,6 @@ def unpack(archive: Path, tree: Path, is_wanted: Callable[[str], bool]) -> None:
         ) from None
     hoisted = len(tops) == 1 and "" not in tops
     for path, content in contents.items():
-        target = tree.joinpath(*path.parts[hoisted:])
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(content)
+        if is_wanted(name := "/".join(path.parts[hoisted:])):
+            (tree / name).parent.mkdir(parents=True, exist_ok=True)
+            (tree / name).write_bytes(content)
