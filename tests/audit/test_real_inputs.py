@@ -157,8 +157,8 @@ def test_a_conda_forge_environment_and_its_packages_are_quiet(tmp_path):
 
 def test_the_manuals_example(tmp_path):
     manual = (REPOSITORY / "docs" / "audit.md").read_text()
-    gpu_wheel = wheel("tensorflow-gpu==1.1.0")
-    (tmp_path / gpu_wheel.name).symlink_to(gpu_wheel)
+    example = wheel("sentencepiece==0.1.99", python="3.8")
+    (tmp_path / example.name).symlink_to(example)
     (command,) = re.findall(r"^\$ macgpu (.*)", manual, re.MULTILINE)
     printed = macgpu(*command.split(), cwd=tmp_path, status=1).stdout
     shown = manual.partition(f"$ macgpu {command}\n")[2].partition("```")[0]

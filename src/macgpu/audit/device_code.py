@@ -11,13 +11,12 @@ from macgpu.audit.nvidia import parse_library
 from macgpu.formats.conda_manifest import PackageInfo
 from macgpu.formats.fatbin import Container
 from macgpu.formats.specs import admits_series
-from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS, TOOLKIT_PACKAGE
+from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS, TENSORFLOW_GPU_WHEELS, TOOLKIT_PACKAGE
 from macgpu_doctor.core.wording import few, listing
 
 ARCHITECTURES_KEY = "macgpu-cuda-architectures"
 
 _FRAMEWORKS = {framework.package: framework for framework in GPU_FRAMEWORKS}
-_GPU_WHEELS = ("tensorflow-gpu", "tf-nightly-gpu")
 
 
 def own_device_code(contents: Contents) -> dict[str, frozenset[Container]]:
@@ -70,7 +69,7 @@ def _gpu_framework(contents: Contents) -> str | None:
     if package := contents.package:
         return contents.name if package.name in _FRAMEWORKS or package.extra.get(ARCHITECTURES_KEY) else None
     if contents.wheel:
-        return contents.name if contents.distribution in _GPU_WHEELS else None
+        return contents.name if contents.distribution in TENSORFLOW_GPU_WHEELS else None
     is_whole_environment = contents.disk_folder and (contents.path / "conda-meta").is_dir()
     return listing(sorted(contents.installed.keys() & _FRAMEWORKS)) if is_whole_environment else None
 

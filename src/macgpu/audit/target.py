@@ -8,9 +8,8 @@ from posixpath import basename
 from macgpu.audit.codes import Fault, fault
 from macgpu.audit.contents import Contents
 from macgpu.findings import has_errors
+from macgpu_doctor.core.versions import is_after_high_sierra
 from macgpu_doctor.core.wording import column, few, listing
-
-HIGH_SIERRA = (10, 13)
 
 # Weak dylib, rpath, re-exported dylib, dyld info, upward dylib and main.
 _KNOWN_REQUIRED_COMMANDS = {0x80000018, 0x8000001C, 0x8000001F, 0x80000022, 0x80000023, 0x80000028}
@@ -156,7 +155,7 @@ def _check_minimum_macos(contents: Contents, failing: Collection[str] | None) ->
     too_new = {
         path: binary.min_macos
         for path, binary in contents.binaries.items()
-        if binary.min_macos and binary.min_macos[:2] > HIGH_SIERRA
+        if binary.min_macos and is_after_high_sierra(str(binary.min_macos))
     }
     if too_new:
         versions = few(map(str, sorted(too_new.values())))

@@ -49,7 +49,7 @@ KINDS = (
     WheelKind(
         frameworks.TENSORFLOW,
         folders=("tensorflow", "tensorflow_core"),
-        wheel_names=("tensorflow", "tensorflow-gpu", "tf-nightly", "tf-nightly-gpu"),
+        wheel_names=("tensorflow", "tf-nightly", *frameworks.TENSORFLOW_GPU_WHEELS),
         home="https://www.tensorflow.org",
         license="Apache-2.0",
         ceilings=(

@@ -34,6 +34,8 @@ TENSORFLOW = Framework(
     True,
     ("tensorflow-base", "tensorflow-gpu"),
 )
+# pip's names for TensorFlow with GPU code.
+TENSORFLOW_GPU_WHEELS = ("tensorflow-gpu", "tf-nightly-gpu")
 
 FRAMEWORKS = (PYTORCH, TORCHVISION, TENSORFLOW)
 GPU_FRAMEWORKS = tuple(framework for framework in FRAMEWORKS if framework.has_gpu_code)

@@ -4,6 +4,7 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
+HIGH_SIERRA = "10.13"
 SAME_CUDNN, LATER_CUDNN, WRONG_CUDNN = "same", "later", "wrong"
 
 
@@ -26,6 +27,12 @@ def has_prefix(version, prefix):
     # type: (str, str) -> bool
     """Whether 7.5.1 is a 7.5, which 7.50 is not."""
     return (version + ".").startswith(prefix + ".")
+
+
+def is_after_high_sierra(macos):
+    # type: (str) -> bool
+    """True of 10.14, and not of 10.13.6."""
+    return version_key(macos)[:2] > version_key(HIGH_SIERRA)
 
 
 def cudnn_fit(found, wanted):
