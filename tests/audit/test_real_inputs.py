@@ -140,7 +140,7 @@ def test_a_released_wheel_for_apple_silicon():
 
 def test_a_conda_forge_environment_and_its_packages_are_quiet(tmp_path):
     client, environment = Client(tmp_path / "home", "micromamba"), tmp_path / "environment"
-    del client.env["CONDA_CHANNEL_ALIAS"]
+    del client.env["CONDA_CHANNEL_ALIAS"], client.env["MAMBA_CHANNEL_ALIAS"]  # The real conda-forge.
     specs = ["python=3.11", "pyyaml", "cffi"]
     client.run("create", "-y", "-q", "-p", environment, "--override-channels", "-c", "conda-forge", *specs)
     report = audit_paths([environment])
