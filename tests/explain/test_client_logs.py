@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from support.client_failures import FAILURES, LOGS, fresh_logs, saved_logs
+from support import client_failures
+from support.client_failures import FAILURES, LOGS, Attempt, fresh_logs, saved_logs
 from support.logs import codes, explain
 
 # These two print the same for every fault on the way to a server, and list __osx in every conflict.
@@ -13,6 +14,16 @@ _NO_REASON = dict.fromkeys(_OLD, ("channel-unreachable", "does not say why"))
 _NOT_NAMED = dict.fromkeys(_OLD, ("conflict-not-named", "macOS is not the cause"))
 _NO_DATES = {**_NO_REASON, "conda-4.5": ("certificate-untrusted", "the Mac's date or the certificate's")}
 _NO_INDEX = {"curl": ("file-not-on-server", "1. The address is wrong")}
+
+_FOLDERS = {"/Users/ana", "/Users/Shared", "/usr/bin", "/macgpu/osx", "/macgpu/noarch"}
+# The last four are named in the clients' own advice.
+_HOSTS = {"127.0.0.1", "conda.example.invalid", "public.example", "conda.io", "curl.se", "github.com"}
+# Those that the attempt sets, and those that conda adds.
+_VARIABLES = {"PATH"} | {
+    f"CONDA_{name}"
+    for name in "ADD_PIP_AS_PYTHON_DEPENDENCY CHANNEL_ALIAS DEFAULT_CHANNELS ENVS_PATH NOTIFY_OUTDATED_CONDA "
+    "NUMBER_CHANNEL_NOTICES OVERRIDE_OSX PKGS_DIRS REPORT_ERRORS SUBDIR ALLOW_SOFTLINKS NO_PLUGINS ROOT".split()
+}
 
 # For each failure: the code, words of the finding, and the same for each client that says too little.
 EXPECTED = {
@@ -88,6 +99,25 @@ def test_the_saved_logs_asked_no_public_host():
     text = "".join(path.read_text() for path in LOGS.glob("*.log"))
     channels = re.findall(r"https?://([\w.-]+)\S*?/(?:osx-64|noarch)\b", text)
     assert set(channels) == {"127.0.0.1", "conda.example.invalid"}
+
+
+def test_the_saved_logs_say_nothing_of_the_machine_that_made_them():
+    text = "".join(path.read_text() for path in LOGS.glob("*.log"))
+    assert set(re.findall(r"(?:[\s\"'`(=]|file://)(/\w+/\w+)", text)) <= _FOLDERS
+    assert set(re.findall(r"https?://([\w.-]+)", text)) <= _HOSTS
+    assert set(re.findall(r"^ *([A-Z][A-Z_]+|\w+_proxy)=(?!<)", text, re.M)) <= _VARIABLES
+    assert set(re.findall(r"/t/([^/*<]+)/", text)) == {"mistyped"}
+    assert not re.search(r"(?i)linux|glibc|ana:", text)
+
+
+@pytest.mark.parametrize(
+    ("cut_off", "url", "refusal"),
+    [(False, "file:///macgpu", "There is a network"), (True, "macgpu", "A bare name")],
+)
+def test_no_client_runs_with_a_network_or_a_bare_name(cut_off, url, refusal, monkeypatch):
+    monkeypatch.setattr(client_failures, "is_cut_off", lambda: cut_off)
+    with pytest.raises(AssertionError, match=refusal):
+        client_failures.fail(None, Attempt(url), "micromamba")
 
 
 def test_another_programs_network_fault_is_left_alone():

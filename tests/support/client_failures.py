@@ -314,7 +314,7 @@ def _as_on_a_mac(log, site, home):
         (_even_if_wrapped(home), "/Users/ana"),
         (_even_if_wrapped(site.folder), "/Users/Shared"),
         (_even_if_wrapped(site.token), "TOKEN"),
-        (r" Linux/\S+ \S+ glibc/\S+|\n *__glibc=\S+", ""),
+        (r" Linux/\S+ \S+ glibc/\S+|\n *__glibc=\S+|\rExamining \S+__glibc[^\r]*", ""),
         (re.escape(str(prefix("conda-build").parent)) + r"/[\w.-]+", "/Users/ana/miniforge3"),
         (r"[\w.]*anaconda\.(?:org|com)|[\w.]*prefix\.dev", "public.example"),
         (r"(?<=127\.0\.0\.1[:_])\d{5}|(?<=port=)\d{5}|(?<=port )\d{5}", "8080"),

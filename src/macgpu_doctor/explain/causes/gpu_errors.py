@@ -3,7 +3,7 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.explain.causes.cause import RUN_DOCTOR, Advice, Cause, Seen, either, says  # noqa: F401
-from macgpu_doctor.explain.causes.wordings import cuda_error, library_status
+from macgpu_doctor.explain.causes.wordings import cuda_error, library_status, pytorch_status, vague_cuda_error
 
 _NVIDIA = "NVIDIA's own names and texts for its errors"
 _FREE_MEMORY = (
@@ -96,7 +96,6 @@ CAUSES = [
         [
             r": cuda_error_out_of_memory",
             r"cuda out of memory",
-            r"cuda (?:runtime )?error(?: \(2\))? ?: out of memory",
             r"oom when allocating tensor(?!.{0,300}?allocator (?:mkl)?cpu)",
             r"cudasuccess \(2 vs\. 0\) out of memory",
             r"cuda error[^:]{1,80}: out of memory",
@@ -112,6 +111,7 @@ CAUSES = [
             r"thrust::system::detail::bad_alloc",
             r"failed to allocate scratch buffer for device",
         ]
+        + vague_cuda_error("out of memory")
         + library_status("alloc(?:ation)?_failed"),
         _out_of_memory,
         "TomHeaven/tensorflow-osx-build#5",
@@ -136,10 +136,10 @@ CAUSES = [
             r"error: \d: b?cudnn_status_(?:internal_error|not_initialized)",
             r"blas [sdx]?gem[mv](?:batched)? launch failed",
             r"blas operation using streamexecutor without blas support",
-            r"cublas runtime error : (?:library not initialized|resource allocation failed|an internal op)",
             r"check failed: stream-parent\(\)-getconvolve\w{0,20}algorithms",
             r": cufft_(?:internal_error|setup_failed)",
         ]
+        + pytorch_status("library not initialized|resource allocation failed|an internal op", "127")
         + library_status("internal_error|not_initialized|initialization_failed"),
         _cannot_start,
         "tensorflow/tensorflow#8879",
@@ -171,6 +171,7 @@ CAUSES = [
             "invalid device pointer",
             "hardware stack error",
             "invalid program counter",
+            "operation not supported on global/shared address space",
         ),
         says(
             _BAD_INDEX.message + " On a Mac, PyTorch leaves out the checks in its kernels, so the error may "
@@ -185,8 +186,8 @@ CAUSES = [
         "A kernel failed on the GPU",
         cuda_error("launch_failed|launch_failure", "unspecified launch failure")
         + library_status("execution_failed|mapping_error|launch_failure")
+        + pytorch_status("the gpu program failed to execute|an access to gpu memory space", "56")
         + [
-            r"cublas runtime error : (?:the gpu program failed to execute|an access to gpu memory space)",
             r": cufft_exec_failed",
             r"cudnn (?:backward \w{4,6} function )?launch failure",
         ],
@@ -203,7 +204,7 @@ CAUSES = [
             "invalid configuration argument",
             "too many blocks in cooperative launch",
         )
-        + [r"cuda (?:runtime )?error(?: \(11?\))? ?: invalid argument"],
+        + vague_cuda_error("invalid argument"),
         says(
             "The kernel asks for more threads, registers or blocks than this GPU has, or was given an empty "
             "tensor. The frameworks were tuned on later cards than Kepler.",
@@ -217,7 +218,8 @@ CAUSES = [
         "gpu-input-refused",
         "cuDNN or cuBLAS refuses this input",
         library_status("not_supported|bad_param|invalid_value")
-        + [r"cublas runtime error : an invalid numeric value", r": cufft_invalid_(?:size|value)"],
+        + pytorch_status("an invalid numeric value", "3")
+        + [r": cufft_invalid_(?:size|value)"],
         says(
             "The library has no code for this shape, layout or type on this GPU. The tensor may be empty, "
             "very large, not contiguous, or in half precision.",
@@ -235,7 +237,7 @@ CAUSES = [
             "limit is not supported on this architecture",
             "peer access is not supported between these two devices",
         )
-        + [r"cuda (?:runtime )?error(?: \((?:71|801)\))? ?: operation not supported"]
+        + vague_cuda_error("operation not supported(?! on global)")
         + library_status("runtime_prerequisite_missing"),
         says(
             "The call needs what CUDA for macOS or this card does not have, such as memory that processes "
@@ -248,7 +250,11 @@ CAUSES = [
     Cause(
         "gpu-refused-by-macos",
         "macOS refuses a request of CUDA's",
-        cuda_error("operating_system", "os call failed or operation not supported on this os"),
+        cuda_error(
+            "operating_system|map_failed|map_buffer_object_failed",
+            "os call failed or operation not supported on this os",
+            "mapping of buffer object failed",
+        ),
         _refused_by_macos,
         "pytorch/pytorch#2029, facebookresearch/deepmask#85",
         unless=["other_system"],
@@ -258,7 +264,10 @@ CAUSES = [
         "gpu-lost",
         "The GPU has gone away, or is busy",
         cuda_error(
-            "unknown|devices_unavailable|context_is_destroyed|invalid_context|invalid_(?:resource_)?handle",
+            "unknown|devices_unavailable|context_is_destroyed|invalid_context|invalid_(?:resource_)?handle|"
+            "(?:context|device)_already_in_use|shared_object_init_failed",
+            "exclusive-thread device already in use",
+            "shared object initialization failed",
             "all cuda-capable devices are busy or unavailable",
             "context is destroyed",
             "invalid device context",
@@ -266,10 +275,8 @@ CAUSES = [
             "unspecified driver error",
             "invalid resource handle",
         )
-        + [
-            r"cuda (?:runtime )?error(?: \((?:30|999)\))? ?: unknown error(?![^:]{1,300}thcgeneral)",
-            r"cuda unknown error",
-        ],
+        + vague_cuda_error("unknown error(?![^:]{1,300}thcgeneral)")
+        + [r"cuda unknown error"],
         says(
             "CUDA has lost the GPU, or cannot get it. On a Mac that follows sleep, a switch to the Intel "
             "graphics, an unplugged eGPU, or a GPU whose memory is full.",
@@ -294,9 +301,9 @@ CAUSES = [
     Cause(
         "gpu-in-child-process",
         "CUDA is used across processes",
-        [
-            r"cannot re-initialize cuda in forked subprocess",
-            r"cuda (?:runtime )?error(?: \(3\))? ?: initialization error",
+        [r"cannot re-initialize cuda in forked subprocess"]
+        + vague_cuda_error("initialization error")
+        + [
             r": cuda_error_not_initialized",
             r"operation not supported at [^:]{0,300}?storagesharing",
         ],

@@ -15,7 +15,7 @@ from macgpu_doctor.explain.causes.cause import (  # noqa: F401
     says,
     source_edit,
 )
-from macgpu_doctor.explain.causes.wordings import CRASH
+from macgpu_doctor.explain.causes.wordings import CRASH, pytorch_status
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
 
 _WEB_DRIVER = Advice(
@@ -181,6 +181,8 @@ CAUSES = [
             r"_cuda_isdriversufficient\(\) false",
             r"kernel driver is installed, but does not appear to be running",
             r": system has unsupported display driver",
+            r": cuda_error_system_driver_mismatch",
+            r": ptx jit compiler library not found",
             r": api call is not supported in the installed cuda driver",
         ],
         _driver,
@@ -246,11 +248,12 @@ CAUSES = [
             r": cu(?:dnn|blas)_status_arch_mismatch",
             r"vs\. 0\) (?:cu(?:dnn|blas)_status_arch_mismatch|invalid device function)",
             r": invalid device function",
-            r": cuda_error_invalid_ptx",
+            r": cuda_error_invalid_(?:ptx|image)",
             r": a ptx jit compilation failed",
             r": device kernel image is invalid",
             r": invalid device symbol",
-        ],
+        ]
+        + pytorch_status("an absent device architectural feature", "4"),
         _no_code_for_gpu,
         "tensorflow/tensorflow#46653",
         hints=[r"invalid device function", r"no kernel image is available"],

@@ -108,6 +108,21 @@ def cuda_error(names, *texts):
     ] + [lead + text for text in texts for lead in (r": ", r"vs\. 0\) ")]
 
 
+def vague_cuda_error(text):
+    # type: (str) -> list[str]
+    """A text that any program could print, so only where PyTorch or TensorFlow says that it is CUDA's."""
+    return [r"cuda (?:runtime )?error(?: \(\d{1,3}\))? ?: " + text, r"on gpu:\d failed\. status: " + text]
+
+
+def pytorch_status(texts, numbers):
+    # type: (str, str) -> list[str]
+    """PyTorch has its own words for a status of cuBLAS or cuSPARSE, and gives cuSOLVER's as a number."""
+    return [
+        r"cu(?:blas|sparse) runtime error : (?:" + texts + ")",
+        r"cusolver error: [" + numbers + "], when calling",
+    ]
+
+
 def library_status(names):
     # type: (str) -> list[str]
     """A status of cuDNN, cuBLAS, cuRAND, cuSOLVER or cuSPARSE, as the frameworks and Caffe print it."""
