@@ -99,7 +99,7 @@ def expect_environment(client, path):
 def test_install_by_environment_file(site, tmp_path, kind):
     client = connected(site, tmp_path, kind)
     shutil.copytree(PROJECT.environments, tmp_path / "environments")
-    command = doc_block("use.md", "conda env create")
+    command = doc_block("use.md", "conda env create -f")
     documented = PROJECT.root / command.split()[-1]
     for path in ENVIRONMENT_FILES if kind != "conda" else [documented]:
         client.shell(command.replace(documented.name, path.name))

@@ -48,9 +48,11 @@ def test_only_our_lines_change(before, after):
 
 
 def test_an_address_that_does_not_end_in_the_name_is_given_whole():
-    assert with_channel(SECTION, ELSEWHERE) == f'custom_multichannels:\n  macgpu: ["{ELSEWHERE}"]\n'
+    whole = f'custom_multichannels:\n  macgpu: ["{ELSEWHERE}"]\n  macgpu/frozen: ["{ELSEWHERE}/frozen"]\n'
+    assert with_channel(SECTION, ELSEWHERE) == whole
+    assert with_channel(whole, SERVED) == SECTION
     assert yaml.safe_load(with_channel("", "http://macgpu")) == {
-        "custom_multichannels": {"macgpu": ["http://macgpu"]}
+        "custom_multichannels": {"macgpu": ["http://macgpu"], "macgpu/frozen": ["http://macgpu/frozen"]}
     }
 
 
@@ -62,6 +64,7 @@ def test_an_address_that_does_not_end_in_the_name_is_given_whole():
         ("- secret\n", "does not hold"),
         ("custom_channels:\n  - secret\n", "`custom_channels` that is not"),
         ("a: &shared {b: secret}\ncustom_channels: *shared\n", "anchors"),
+        ("custom_multichannels: {macgpu: &a [secret]}\nb: *a\n", "anchors"),
     ],
 )
 def test_what_cannot_be_edited_is_refused_without_being_quoted(text, cause):
@@ -70,7 +73,7 @@ def test_what_cannot_be_edited_is_refused_without_being_quoted(text, cause):
     assert "secret" not in str(caught.value)
 
 
-NAMES = st.sampled_from(["macgpu", "work", "lab"])
+NAMES = st.sampled_from(["macgpu", "macgpu/frozen", "work", "lab"])
 SETTINGS = st.fixed_dictionaries(
     {},
     optional={
@@ -88,7 +91,7 @@ SETTINGS = st.fixed_dictionaries(
 def test_any_layout_keeps_its_other_settings_and_every_comment(settings, flow, indent, url):
     def others(document):
         kept = {
-            key: {name: each for name, each in value.items() if name != "macgpu"}
+            key: {name: each for name, each in value.items() if not name.startswith("macgpu")}
             if isinstance(value, dict)
             else value
             for key, value in document.items()

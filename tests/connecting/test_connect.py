@@ -3,9 +3,11 @@
 import netrc
 import os
 import pty
+import shutil
 import ssl
 import stat
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -16,14 +18,19 @@ import requests
 import yaml
 from click.testing import CliRunner
 
-from macgpu.channel import open_channel
+from macgpu.channel import open_channel, publish
+from macgpu.channel.yanking import yank
 from macgpu.cli import cli
-from macgpu.connecting import address
+from macgpu.connecting import address, asking, locations
 from macgpu.serving.tokens import TokenStore
+from macgpu.tools import condarc
 from support.cli import MACGPU
-from support.clients import BUNDLE_VARIABLES, PERSONAL, Client
+from support.clients import BUNDLE_VARIABLES, PERSONAL, PROGRAMS, Client, installed
 from support.hosting import free_port, make_certificate, served
+from support.locks import add_lock
 from support.loopback import proxy_to, serve_folder
+from support.packages import make_package
+from support.tools import tool
 
 pytestmark = pytest.mark.slow
 
@@ -45,6 +52,8 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(asking, "find_conda", lambda: None)  # Not this machine's own, nor its micromamba.
+    monkeypatch.setenv("MAMBA_EXE", str(tmp_path / "no micromamba"))
     return tmp_path / "home"
 
 
@@ -129,7 +138,7 @@ def test_on_a_terminal_the_token_is_asked_for_and_not_echoed(site, home):
             shown += os.read(ours, 1000)
         os.write(ours, f"{site.token}\n".encode())
         child.wait()
-        while b"conda create" not in shown and child.returncode == 0:
+        while b"means" not in shown and child.returncode == 0:
             shown += os.read(ours, 1000)
     os.close(ours), os.close(theirs)
     assert site.token.encode() not in shown
@@ -169,8 +178,8 @@ def test_plain_http_off_loopback_is_warned_of(site, monkeypatch):
 def test_a_folder_needs_no_token_and_replaces_a_server(site, home):
     connect(site.url, typed=site.token)
     connect(site.root)
-    settings = yaml.safe_load((home / ".condarc").read_text())
-    assert settings == {"custom_multichannels": {"macgpu": [site.root.as_uri()]}}
+    settings, url = yaml.safe_load((home / ".condarc").read_text()), site.root.as_uri()
+    assert settings == {"custom_multichannels": {"macgpu": [url], "macgpu/frozen": [f"{url}/frozen"]}}
 
 
 def test_links_modes_line_ends_and_marks_are_as_conda_needs_them(site, home, tmp_path):
@@ -237,19 +246,142 @@ def test_the_files_that_the_environment_names(site, tmp_path, monkeypatch, chose
     assert files == {written, "passwords"}
 
 
+SETTINGS = [
+    (".condarc", "allowlist_channels: [conda-forge]", True),
+    (".condarc", "allowlist_channels: [conda-forge, macgpu]", False),
+    (".conda/condarc.d/a b.yml", "custom_multichannels: {macgpu: ['file:///old/x']}", True),
+    ("active/.condarc", "custom_channels: {macgpu: 'file:///old'}", True),
+    (".conda/.condarc", "custom_channels: {macgpu: 'file:///old'}", False),
+    (".config/conda/condarc", "denylist_channels: [macgpu]", True),
+    ("CONDA_OFFLINE", "offline: true", True),
+    ("CONDA_ALLOWLIST_CHANNELS", "allowlist_channels: a,b", True),
+]
+
+
+def use(kind, monkeypatch):
+    if kind == "micromamba":
+        monkeypatch.setenv("MAMBA_EXE", str(tool(kind)))
+    elif kind:
+        monkeypatch.setattr(asking, "find_conda", condarc.find_conda)
+        monkeypatch.setenv("CONDA_EXE", str(tool(*PROGRAMS[kind])))
+
+
 @pytest.mark.parametrize(
-    ("name", "text", "heeded"),
+    ("kind", "source", "text", "blocks"),
     [
-        (".conda/condarc.d/macgpu.yml", "custom_multichannels: {macgpu: [https://old/x]}", True),
-        ("active/.condarc", "custom_channels: {macgpu: https://old}", True),
-        (".conda/.condarc", "custom_channels: {macgpu: https://old}", False),
+        *((None, *case) for case in SETTINGS),
+        ("conda", *SETTINGS[0]),
+        *(pytest.param("conda", *case, marks=pytest.mark.optin) for case in SETTINGS[1:]),
+        ("conda-4.9", *SETTINGS[2]),
+        ("micromamba", ".mambarc", "offline: true", True),
     ],
 )
-def test_another_file_that_would_win_is_named(site, home, monkeypatch, name, text, heeded):
+def test_a_setting_in_the_way_is_named_with_its_source(site, home, monkeypatch, kind, source, text, blocks):
+    use(kind, monkeypatch)
+    setting, _, value = text.partition(": ")
     monkeypatch.setenv("CONDA_PREFIX", str(home / "active"))
-    (home / name).parent.mkdir(parents=True)
-    (home / name).write_text(text)
-    assert (f"{home / name} gives `macgpu` another address" in connect(site.url, typed=site.token)) is heeded
+    if source.isupper():
+        monkeypatch.setenv(source, value)
+    else:
+        source = home / source
+        source.parent.mkdir(parents=True, exist_ok=True)
+        source.write_text(text)
+    for options in (["--dry-run"], []):
+        output = connect(site.url, *options, typed=site.token, status=int(blocks))
+        assert (f"`{setting}` in {source} " in output) == blocks
+        assert ("-c macgpu` means" in output) == (not blocks and not options)
+        assert (home / ".netrc").exists() == (not options)
+
+
+@pytest.mark.parametrize("kind", [None, "conda-4.9", "micromamba"])
+@pytest.mark.parametrize("chosen", ["", "my.yml", "."])
+def test_a_dry_run_judges_the_file_as_it_would_be(site, home, tmp_path, monkeypatch, kind, chosen):
+    use(kind, monkeypatch)
+    monkeypatch.setenv("CONDARC", chosen and str(tmp_path / chosen))
+    locations.condarc_path().write_text(old := "custom_multichannels: {macgpu: ['file:///old']}")
+    connect(site.url, "--dry-run", typed=site.token)
+    assert locations.condarc_path().read_text() == old
+
+
+def test_a_conda_that_cannot_read_its_settings_is_no_success(site, home, monkeypatch):
+    use("conda", monkeypatch)
+    (home / ".conda").mkdir()
+    (home / ".conda/condarc").write_text("channels: [a\n")
+    output = connect(site.url, typed=site.token, status=1)
+    assert "cannot show its settings" in output and str(home / ".conda/condarc") in output
+
+
+def test_the_next_run_clears_the_drafts_of_one_that_was_killed(site, home):
+    connect(site.url, typed=site.token)
+    once = contents(home)
+    kill = "import os; os.fsync = lambda file: os.kill(os.getpid(), 9)\nfrom macgpu.cli import main; main()"
+    killed = subprocess.run([sys.executable, "-c", kill, "connect", site.url], input=site.second.encode())
+    assert killed.returncode == -9 and len(contents(home)) == 3
+    (home / "..netrc.k3_x9abc").write_bytes(once[".netrc"])  # As macgpu 0.1 named them.
+    connect(site.url)
+    assert contents(home) == once
+
+
+@pytest.fixture
+def stocked(tmp_path):
+    """A channel with two frameworks, each on a toolkit of its own."""
+    channel, packages = open_channel(tmp_path / "my channel", create=True), []
+    for name, version, cuda in (
+        ("pytorch-cuda-mac", "1.7.1", "10.1"),
+        ("tensorflow-gpu-mac", "1.1.0", "8.0"),
+    ):
+        packages.append(make_package(tmp_path, "cudatoolkit-mac", cuda))
+        packages.append(make_package(tmp_path, name, version, depends=[f"cudatoolkit-mac {cuda}.*"]))
+    publish(channel, packages)
+    return channel
+
+
+def suggested(*arguments, **options):
+    return [
+        line.strip() for line in connect(*arguments, **options).splitlines() if line.startswith("  conda ")
+    ]
+
+
+def test_it_suggests_only_what_the_channel_has_and_names_the_toolkit(site, stocked):
+    assert "has no PyTorch or TensorFlow" in connect(site.url, typed=site.token)
+    torch, tensorflow = suggested(stocked.root)
+    assert torch.endswith("-c macgpu -c conda-forge pytorch-cuda-mac=1.7.1 cudatoolkit-mac=10.1")
+    assert tensorflow.endswith("tensorflow-gpu-mac=1.1.0 cudatoolkit-mac=8.0")
+    yank(stocked, "cudatoolkit-mac-10.1-0.conda", "Wrong.")
+    assert suggested(stocked.root) == [tensorflow]
+    (stocked.root / "macgpu-channel.json").unlink()
+    assert "conda search" in connect(stocked.root) and not suggested(stocked.root)
+
+
+LOCKED = ("osx-64/cudatoolkit-mac-10.1-0.conda", "osx-64/pytorch-cuda-mac-1.7.1-0.conda")
+
+
+def test_a_lock_is_suggested_only_if_conda_may_use_it(home, stocked):
+    add_lock(stocked, "torch", *LOCKED)
+    assert suggested(stocked.root)[0].endswith("lock.yml'  # pytorch-cuda-mac=1.7.1 cudatoolkit-mac=10.1")
+    (home / ".condarc").write_text("allowlist_channels: [macgpu]")
+    output = connect(stocked.root)
+    assert "lock.yml" not in output and "pytorch-cuda-mac=1.7.1" in output
+    assert "does not list `macgpu/frozen`" in output and "does not list `conda-forge`" in output
+
+
+@pytest.mark.parametrize(
+    ("kind", "place"),
+    [
+        pytest.param(kind, place, marks=[pytest.mark.optin] * (kind == "conda"))
+        for kind in ("conda", "conda-4.9", "micromamba")
+        for place in ("server", "folder")
+    ],
+)
+def test_the_line_for_a_lock_installs_it(home, stocked, tmp_path, kind, place):
+    add_lock(stocked, "torch", *LOCKED)
+    token, client = TokenStore(stocked).add("alice"), Client(home, kind)
+    with served(stocked.root) as server:
+        where = server.url if place == "server" else shutil.copytree(stocked.root, tmp_path / "stick")
+        client.shell(suggested(where, typed=token)[0])
+    records = installed(home / "envs/torch")
+    assert records.keys() == {"six", "cudatoolkit-mac", "pytorch-cuda-mac"}
+    assert records["six"]["url"].endswith(f"{where}/frozen/noarch/six-1.0-0.conda")
 
 
 def test_certificates_are_trusted_as_conda_trusts_them(site, home, tmp_path, monkeypatch):
@@ -325,7 +457,7 @@ def test_an_open_channel_is_sent_no_credential_and_none_is_stored(home):
     (home / ".netrc").write_text("default login a password b\n")
     with answering(lambda request: (200, {}, b'{"info": {}}')) as (url, credentials):
         connect(f"{url}/macgpu", typed="mg-unwanted")
-    assert credentials == [None]
+    assert set(credentials) == {None}
     assert (home / ".netrc").read_text() == "default login a password b\n"
 
 

@@ -1,9 +1,15 @@
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from macgpu.commands.options import dry_run_option
 from macgpu.commands.output import print_warning, say
+from macgpu.errors import MacgpuError
+
+if TYPE_CHECKING:
+    from macgpu.connecting.asking import Clients
+    from macgpu.connecting.connection import Connection
 
 _LONGEST_LINE = 4096
 
@@ -26,6 +32,7 @@ def command(url: str, user: str, dry_run: bool) -> None:
 
     Asks for your token, or reads it from standard input, and checks it. Then writes the address to
     ~/.condarc and the token to ~/.netrc, and keeps everything else in both. URL may be a folder.
+    Last, it asks conda whether another setting is in the way, and fails if one is.
 
     \b
     Examples:
@@ -33,8 +40,11 @@ def command(url: str, user: str, dry_run: bool) -> None:
       macgpu connect https://conda.example.org/macgpu < token.txt
       macgpu connect ./channel
     """
+    from macgpu.channel.access import CHANNEL_NAME
     from macgpu.connecting.address import parse_address
+    from macgpu.connecting.asking import ask_clients
     from macgpu.connecting.connection import plan_connection
+    from macgpu_doctor.core.conda_settings import describe
 
     address = parse_address(url)
     if address.is_exposed:
@@ -49,8 +59,42 @@ def command(url: str, user: str, dry_run: bool) -> None:
         connection.save()
     for edit in connection.edits:
         say(f"{'Would store' if dry_run else 'Stored'} {edit.description} in {edit.path}.")
+    clients = ask_clients(connection.condarc if dry_run else None)
+    if obstacles := clients.obstacles(CHANNEL_NAME, connection.url):
+        causes, fixes = zip(*map(describe, obstacles), strict=True)
+        message = (
+            f"The channel at {connection.url} answers, but conda {'would' if dry_run else 'will'} not use it."
+        )
+        raise MacgpuError("\n".join([message, *causes]), "\n".join(dict.fromkeys(fixes)))
     if dry_run:
         say(f"The channel at {connection.url} answers. Nothing was changed.")
     else:
-        say(f"`-c macgpu` means {connection.url}. Next, for example:")
-        say("  conda create -n pytorch -c macgpu -c conda-forge pytorch-cuda-mac")
+        say(f"`-c macgpu` means {connection.url}.")
+    _suggest(connection, clients)
+
+
+def _suggest(connection: "Connection", clients: "Clients") -> None:
+    from macgpu.channel.access import FROZEN_CHANNEL_NAME
+    from macgpu.channel.layout import FROZEN, PAGE
+    from macgpu.connecting.suggestions import install_lines
+    from macgpu_doctor.core.conda_settings import describe
+
+    url, catalog = connection.url, connection.catalog
+    if not clients.has_client:
+        say(f"No conda was found here. {url}/{PAGE} says how to get one.")
+    if catalog is None:
+        say("To see what it has: conda search --override-channels -c macgpu")
+        return
+    against_locks = clients.obstacles(FROZEN_CHANNEL_NAME, f"{url}/{FROZEN}") if catalog.locks else []
+    lines = install_lines(catalog, url, with_locks=not against_locks)
+    against_names = (
+        clients.obstacles("conda-forge") if any("-c conda-forge" in line for line in lines) else []
+    )
+    for way, obstacles in (("from a lock", against_locks), ("by name", against_names)):
+        for cause, fix in map(describe, obstacles):
+            print_warning(f"An install {way} may fail. {cause}", fix)
+    if lines:
+        say("Install one whose cudatoolkit-mac is the CUDA version on your Mac:")
+        say("\n".join(f"  {line}" for line in lines))
+    else:
+        say("The channel has no PyTorch or TensorFlow to install yet.")

@@ -54,6 +54,11 @@ def parse_address(text: str) -> Address:
     return Address(f"{parts.scheme}://{location}{path}", host, unquote(parts.username or ""), token)
 
 
+def folder_of(url: str) -> Path | None:
+    """The folder behind an Address's `url`, if it is one."""
+    return Path(unquote(urlsplit(url).path)) if url.startswith("file:") else None
+
+
 def _folder(path: Path) -> Address:
     if not os.path.isdir(path):
         raise MacgpuError("The address is neither a URL nor a folder that exists.", _EXAMPLE)

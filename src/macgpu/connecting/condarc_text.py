@@ -5,15 +5,19 @@ A YAML round trip would re-indent the file, and would drop the comments that fol
 
 import json
 import re
+from itertools import product
 from typing import Any
 
 import yaml
 
-from macgpu.channel.access import CHANNEL_NAME
+from macgpu.channel import layout
+from macgpu.channel.access import CHANNEL_NAME, FROZEN_CHANNEL_NAME
 from macgpu.connecting.userfile import line_start, newline_of
 
 # conda appends the name to a URL under the first key. The second takes whole URLs, and wins over the first.
 BY_PARENT, BY_URL = "custom_channels", "custom_multichannels"
+
+_TOO_INTRICATE = "uses YAML features (anchors, perhaps) that cannot be edited safely"
 
 _Pair = tuple[yaml.Node, yaml.Node]
 _LINE_END = re.compile(r"[ \t]*(\r\n|\r|\n|\Z)")
@@ -39,37 +43,44 @@ def settings(text: str) -> dict[Any, Any]:
     return document or {}
 
 
-def setting_for(url: str) -> tuple[str, str | list[str]]:
-    """The key, and the value under our name, that make the name lead to `url`."""
+def setting_for(url: str) -> tuple[str, dict[str, Any]]:
+    """The key, and the entries under it, that make our name lead to `url`.
+
+    A name under BY_URL does not lead on to the names below it, so the frozen channel needs its own entry.
+    """
     parent, _, last = url.rpartition("/")
     if last == CHANNEL_NAME and url.startswith("http") and not parent.endswith("/"):
-        return BY_PARENT, parent
-    return BY_URL, [url]
+        return BY_PARENT, {CHANNEL_NAME: parent}
+    return BY_URL, {CHANNEL_NAME: [url], FROZEN_CHANNEL_NAME: [f"{url}/{layout.FROZEN}"]}
 
 
 def with_channel(text: str, url: str) -> str:
-    """`text` with our name leading to `url` and nowhere else."""
-    key, value = setting_for(url)
-    other = BY_URL if key == BY_PARENT else BY_PARENT
+    """`text` with our names leading to `url` and nowhere else."""
+    chosen, entries = setting_for(url)
     wanted = settings(text)
-    if CHANNEL_NAME in (wanted.get(other) or {}):
-        wanted[other] = {name: each for name, each in wanted[other].items() if name != CHANNEL_NAME}
-        if not wanted[other]:
-            del wanted[other]
-        text = _without_ours(text, other)
-    if (wanted.get(key) or {}).get(CHANNEL_NAME) != value:
-        wanted[key] = {**(wanted.get(key) or {}), CHANNEL_NAME: value}
-        text = _with_ours(text, key, f"{CHANNEL_NAME}: {json.dumps(value)}")
+    for key, name in product((BY_PARENT, BY_URL), (FROZEN_CHANNEL_NAME, CHANNEL_NAME)):
+        if name in (wanted.get(key) or {}) and not (key == chosen and name in entries):
+            wanted[key] = {other: each for other, each in wanted[key].items() if other != name}
+            if not wanted[key]:
+                del wanted[key]
+            text = _without(text, key, name)
+    for name, value in reversed(entries.items()):  # Each new one goes first.
+        if (wanted.get(chosen) or {}).get(name) != value:
+            wanted[chosen] = {**(wanted.get(chosen) or {}), name: value}
+            text = _with(text, chosen, name, value)
     try:
         if settings(text) == wanted:
             return text
     except UneditableError:
         pass
-    raise UneditableError("uses YAML features (anchors, perhaps) that cannot be edited safely")
+    raise UneditableError(_TOO_INTRICATE)
 
 
 def _root(text: str) -> yaml.Node | None:
-    node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+    try:
+        node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError:  # An earlier edit took away an anchor.
+        raise UneditableError(_TOO_INTRICATE) from None
     return node
 
 
@@ -89,14 +100,14 @@ def _end(node: yaml.Node) -> int:
     return int(node.end_mark.index)
 
 
-def _with_ours(text: str, key: str, ours: str) -> str:
-    newline = newline_of(text)
+def _with(text: str, key: str, channel: str, value: object) -> str:
+    newline, ours = newline_of(text), f"{channel}: {json.dumps(value)}"
     root = _root(text)
     section = _find(root, key)
     if section is None:
         return _with_section(text, root, key, ours)
     name, mapping = section
-    if old := _find(mapping, CHANNEL_NAME):
+    if old := _find(mapping, channel):
         return _replace(text, old[0].start_mark.index, _end(old[1]), ours)
     if _is_block(mapping):
         first = mapping.value[0][0].start_mark
@@ -130,9 +141,9 @@ def _into_braces(text: str, mapping: yaml.MappingNode, pair: str) -> str:
     return text[:position] + pair + (", " if mapping.value else "") + text[position:]
 
 
-def _without_ours(text: str, key: str) -> str:
+def _without(text: str, key: str, channel: str) -> str:
     section = _find(_root(text), key)
-    ours = _find(section[1], CHANNEL_NAME) if section else None
+    ours = _find(section[1], channel) if section else None
     if not section or not ours:
         return text  # It came through a merge key; the final check refuses the edit.
     name, mapping = section

@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from macgpu.channel import layout
 from macgpu.channel.access import ANY_LOGIN, CHANNEL_NAME, TOKEN
+from macgpu.channel.catalog import Catalog, decode_catalog
 from macgpu.connecting import condarc_text, locations, netrc_text, userfile
-from macgpu.connecting.address import Address
+from macgpu.connecting.address import Address, folder_of
 from macgpu.connecting.netrc_text import Credential
-from macgpu.connecting.probe import RefusedError, find_channel
+from macgpu.connecting.probe import RefusedError, fetch_catalog, find_channel
 from macgpu.connecting.userfile import UserFile
 from macgpu.errors import MacgpuError
 from macgpu.files import write_atomically
@@ -40,6 +42,13 @@ class Connection:
     url: str
     edits: list[Edit]
     warnings: list[str]
+    catalog: Catalog | None
+    """None if it cannot be had, as from a server that gives out only indexes and packages."""
+
+    @property
+    def condarc(self) -> bytes | None:
+        """What .condarc is to hold, if it changes."""
+        return next((edit.data for edit in self.edits if edit.path == locations.condarc_path()), None)
 
     def save(self) -> None:
         for path in (locations.netrc_path(), locations.condarc_path()):
@@ -55,11 +64,16 @@ def plan_connection(address: Address, login: str, ask_token: Callable[[], str]) 
     edits += _condarc_edits(url)
     for edit in edits:
         userfile.check_writable(edit.path)
-    warnings += [
-        f"{path} gives `{CHANNEL_NAME}` another address, which conda will heed. Delete that entry."
-        for path in locations.rival_files(url)
-    ]
-    return Connection(url, edits, warnings)
+    return Connection(url, edits, warnings, _catalog(url, credential))
+
+
+def _catalog(url: str, credential: Credential | None) -> Catalog | None:
+    try:
+        if folder := folder_of(url):
+            return decode_catalog((folder / layout.CATALOG).read_bytes(), folder)
+        return decode_catalog(fetch_catalog(url, credential, conda_network()), Path())
+    except (MacgpuError, OSError):  # conda needs only the indexes.
+        return None
 
 
 def _check(address: Address, login: str, ask_token: Callable[[], str]) -> tuple[str, Credential | None]:
@@ -124,8 +138,8 @@ def _condarc_edits(url: str) -> list[Edit]:
     try:
         data = file.encode(condarc_text.with_channel(file.text, url), keep_bom=True)
     except condarc_text.UneditableError as error:
-        key, value = condarc_text.setting_for(url)
-        setting = f"{key}: {{{CHANNEL_NAME}: {json.dumps(value)}}}"
+        key, entries = condarc_text.setting_for(url)
+        setting = f"{key}: {json.dumps(entries)}"
         raise MacgpuError(
             f"{file.path} {error}. Nothing was changed.",
             f"Mend it and connect again. The setting needed is:\n{setting}",

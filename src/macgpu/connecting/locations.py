@@ -1,11 +1,9 @@
-"""The files that `connect` writes, and the other files in which conda may find our channel."""
+"""The files that `connect` writes."""
 
-import os
 from pathlib import Path
 
 from macgpu.channel.access import CHANNEL_NAME
-from macgpu.connecting import condarc_text
-from macgpu.tools.condarc import all_settings, is_condarc_name, path_from_environment
+from macgpu.tools.condarc import is_condarc_name, path_from_environment
 
 
 def netrc_path() -> Path:
@@ -20,19 +18,3 @@ def condarc_path() -> Path:
     if chosen and is_condarc_name(chosen):
         return chosen
     return Path.home() / ".condarc"
-
-
-def rival_files(url: str) -> list[Path]:
-    """Other files in which our name leads elsewhere, and which conda would heed."""
-    ours = os.path.realpath(condarc_path())
-    key, value = condarc_text.setting_for(url)
-    rivals, stronger = [], False
-    for path, settings in all_settings():
-        if os.path.realpath(path) == ours:
-            stronger = True
-            continue
-        by_url = (settings.get(condarc_text.BY_URL) or {}).get(CHANNEL_NAME, [url])
-        by_parent = (settings.get(condarc_text.BY_PARENT) or {}).get(CHANNEL_NAME, value)
-        if by_url != [url] or (stronger and key == condarc_text.BY_PARENT and by_parent != value):
-            rivals.append(path)
-    return rivals

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import islice
 from urllib.parse import urljoin, urlsplit
 
 import requests
 from requests import exceptions
 from requests.utils import get_environ_proxies, select_proxy
 
+from macgpu.channel import layout
 from macgpu.channel.access import CHANNEL_NAME
 from macgpu.connecting.address import parse_address
 from macgpu.connecting.netrc_text import Credential
@@ -17,6 +19,7 @@ from macgpu.tools.network import Network
 
 TIMEOUT_SECONDS = 20
 MOST_REDIRECTS = 5
+LARGEST_CATALOG = 32 * 1024 * 1024
 
 _INDEX = "/noarch/repodata.json"
 _INDEX_OPENING = re.compile(rb'\s*\{\s*"(info|packages|packages\.conda|removed|repodata_version)"')
@@ -33,7 +36,11 @@ class RefusedError(MacgpuError):
 class _Answer:
     url: str
     status: int
-    is_index: bool
+    body: bytes
+
+    @property
+    def is_index(self) -> bool:
+        return bool(_INDEX_OPENING.match(self.body))
 
 
 def find_channel(url: str, credential: Credential | None, network: Network) -> str:
@@ -63,6 +70,11 @@ def find_channel(url: str, credential: Credential | None, network: Network) -> s
     )
 
 
+def fetch_catalog(url: str, credential: Credential | None, network: Network) -> bytes:
+    """Empty if the server does not give it."""
+    return _fetch(f"{url}/{layout.CATALOG}", credential, network, LARGEST_CATALOG).body
+
+
 def _origin(url: str) -> tuple[str, str | None, int]:
     parts = urlsplit(url)
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
@@ -73,8 +85,8 @@ def _unchanged(request: requests.PreparedRequest) -> requests.PreparedRequest:
     return request
 
 
-def _fetch(url: str, credential: Credential | None, network: Network) -> _Answer:
-    """GET `url`. Redirects are followed here, so that the credential goes to its own origin alone."""
+def _fetch(url: str, credential: Credential | None, network: Network, most: int = 1024) -> _Answer:
+    """GET up to `most` bytes. Redirects are followed here, so that the credential stays at its own origin."""
     first, proxy = url, _proxy(url, network)
     try:
         for _ in range(MOST_REDIRECTS + 1):
@@ -93,8 +105,8 @@ def _fetch(url: str, credential: Credential | None, network: Network) -> _Answer
                 if response.status_code in _PROXY_STATUSES and proxy:
                     raise _proxy_failed(first, proxy, f"HTTP status {response.status_code}")
                 if not response.is_redirect:
-                    opening = next(response.iter_content(1024), b"") if response.ok else b""
-                    return _Answer(url, response.status_code, bool(_INDEX_OPENING.match(opening)))
+                    pieces = islice(response.iter_content(1024), most // 1024) if response.ok else ()
+                    return _Answer(url, response.status_code, b"".join(pieces))
                 url = urljoin(url, response.headers["Location"])
     except (OSError, ValueError) as error:  # Every error of requests is an OSError.
         if isinstance(error, _PROXY_ERRORS) and proxy:
