@@ -4,10 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from macgpu.channel import open_channel
 from macgpu.serving.tokens import TokenStore
 from support.cli import macgpu
 from support.clients import Client, installed
-from support.hosting import basic, doc_block, free_port, make_certificate, nginx, shell
+from support.hosting import basic, doc_block, free_port, make_certificate, nginx, served, shell
+from support.locks import add_lock
 from support.lookalikes import make_lookalikes
 
 pytestmark = pytest.mark.slow
@@ -18,6 +20,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nginx")
     lookalikes = make_lookalikes(folder)
     TokenStore(lookalikes.channel).add("alice")
+    add_lock(lookalikes.channel, "env")
     files = lookalikes.channel.public_files()
     root = lookalikes.channel.root.rename(folder / "macgpu")
     certificate, _ = make_certificate(folder)
@@ -40,6 +43,7 @@ def site(tmp_path_factory):
 
 
 def test_public_files_need_a_password(site):
+    assert {"frozen/osx-64/micromamba-2.5.0-0.conda", "environments/env.explicit.txt"} <= {*site.files}
     for path in site.files:
         response = site.server.ask(f"/macgpu/{path}", basic("alice", site.password))
         assert (response.status, response.body) == (200, (site.root / path).read_bytes())
@@ -56,8 +60,15 @@ def test_the_page_is_at_the_channels_address(site):
 
 def test_nothing_else_is_served(site):
     (site.root / "noarch/link-1-0.conda").symlink_to("../.macgpu/tokens.json")
-    (site.root / "notes.txt").touch()
+    (site.root / "frozen/noarch/link-1-0.conda").symlink_to("../../.macgpu/tokens.json")
+    for folder in ("", "frozen", "frozen/noarch", "environments"):
+        (site.root / folder / "notes.txt").touch()
     paths = [
+        "frozen/",
+        "frozen/notes.txt",
+        "frozen/noarch/notes.txt",
+        "frozen/noarch/link-1-0.conda",
+        "environments/notes.txt",
         ".macgpu/tokens.json",
         ".macgpu/lock",
         "notes.txt",
@@ -89,3 +100,19 @@ def test_connect_and_install(site, tmp_path):
     macgpu("connect", "--user", "alice", site.server.url, **options)
     client.shell(doc_block("use.md", "conda create -n pytorch"))
     assert installed(tmp_path / "envs/pytorch")["pytorch-cuda-mac"]["url"].startswith(site.server.url)
+    lock = doc_block("use.md", "conda env create -n").replace("pytorch-cuda-10.0", "env")
+    client.shell(lock.replace("pytorch", "locked").replace("https://conda.example.org", site.server.origin))
+    assert installed(tmp_path / "envs/locked")["six"]["url"].startswith(f"{site.server.url}/frozen/")
+
+
+def test_as_a_proxy_it_names_the_client_and_logs_no_token(site, tmp_path):
+    token, port = TokenStore(open_channel(site.root)).add("carol"), free_port()
+    with served(site.root) as behind:
+        location = doc_block("internals/serving.md", "location /").replace("8080", str(behind.port))
+        with nginx(tmp_path, f"server {{ listen 127.0.0.1:{port}; {location} }}", port) as proxy:
+            assert proxy.ask(f"/t/{token}/macgpu/", {"X-Forwarded-For": "192.0.2.7"}).status == 200
+            behind.process.terminate()
+            behind.process.wait()
+            assert proxy.ask(f"/t/{token}/macgpu/").status == 502
+        assert "127.0.0.1 carol GET" in behind.log.read_text()
+    assert not any(token in log.read_text() for log in tmp_path.glob("*.log"))

@@ -15,6 +15,7 @@ from macgpu.serving.tokens import TokenStore
 from support.channels import run
 from support.cli import macgpu
 from support.hosting import basic, doc_block, make_certificate, served, shell, wait_for
+from support.locks import add_lock
 from support.packages import make_package
 
 pytestmark = pytest.mark.slow
@@ -31,6 +32,7 @@ def site(tmp_path_factory):
     package = make_package(folder, "big", files={"data": random.Random(0).randbytes(12_000_000)})
     publish(channel, [package, make_package(folder, "odd", "1!2.0+local", suffix=".tar.bz2")])
     add_extras(channel, {"macgpu-doctor.pyz": b"PK", "environments/a.yml": b"", "environments/b.yml": b"b"})
+    add_lock(channel, "env", PACKAGE.removeprefix("/macgpu/"))
     tokens = TokenStore(channel)
     token = tokens.add("alice")
     return SimpleNamespace(
@@ -60,6 +62,7 @@ def either(request, site, server):
 
 
 def test_every_public_file_is_served_both_ways(either, site):
+    assert "frozen/osx-64/micromamba-2.5.0-0.conda" in site.channel.public_files()
     for path in site.channel.public_files():
         expected = (site.channel.root / path).read_bytes()
         for response in (
@@ -125,6 +128,9 @@ def test_a_damaged_store_lets_nobody_in(server, site):
         "/macgpu/../big-1.0-0.conda",
         "/macgpu/osx-64/.hidden-1-0.conda",
         "/macgpu/notes.txt",
+        "/macgpu/frozen/",
+        "/macgpu/frozen/../.macgpu/tokens.json",
+        "/macgpu/environments/notes.txt",
         "/macgpu/osx-64/",
         "/macgpu/osx-64/repodata.json.zst",
         "/macgpu/osx-64/repodata.json%00",
@@ -135,7 +141,7 @@ def test_a_damaged_store_lets_nobody_in(server, site):
     ],
 )
 def test_only_channel_files_are_served(server, site, path):
-    for name in ("notes.txt", "osx-64/.hidden-1-0.conda"):
+    for name in ("notes.txt", "environments/notes.txt", "osx-64/.hidden-1-0.conda"):
         (site.channel.root / name).write_text("private")
     assert server.ask(path, site.alice).status == 404
 
