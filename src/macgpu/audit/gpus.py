@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 from enum import IntEnum
-from itertools import groupby
+from functools import cache
+from itertools import groupby, product
 
 from macgpu.formats.fatbin import Container
 from macgpu_doctor.core.cuda_toolkit import cubin_runs_on
@@ -45,7 +46,16 @@ def describe(containers: Collection[Container]) -> str:
     """Such as "runs on GT 650M ... GTX 1080 Ti". Empty if there is no device code."""
     if not runs_on_a_mac(containers):
         return "runs on no GPU that High Sierra can drive" if containers else ""
-    levels = {gpu: support(containers, gpu) for gpu in _CARDS}
+    return _words({gpu: support(containers, gpu) for gpu in _CARDS})
+
+
+def support_in(description: str) -> dict[int, Support]:
+    """Read the words of `describe`, which are all that a channel stores. Empty for any other text."""
+    choices = (dict(zip(_CARDS, levels, strict=True)) for levels in product(Support, repeat=len(_CARDS)))
+    return next((levels for levels in choices if _words(levels) == description), {})
+
+
+def _words(levels: dict[int, Support]) -> str:
     clauses = {
         "runs on": [gpu for gpu, level in levels.items() if level],
         "slow first start on": [gpu for gpu in levels if levels[gpu] == Support.COMPILED_AT_FIRST_START],
@@ -60,6 +70,7 @@ def name_cards(gpus: Collection[int]) -> str:
     return listing(f"{_card(_CARDS[run[0]][0])} ... {_card(_CARDS[run[-1]][1])}" for run in runs)
 
 
+@cache
 def _card(device_id: int) -> str:
     from macgpu_doctor.tables.gpus import NAMES
 

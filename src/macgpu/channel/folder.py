@@ -137,18 +137,20 @@ class Channel:
     def save(self, change: Transaction, catalog: Catalog, steps: Steps = ()) -> list[str]:
         """Commit `change` and, after it, the `updates` for `catalog`. Return the paths of those."""
         paths = []
-        for path, data in self.updates(catalog, steps):
+        for path, data in self.updates(catalog, steps, change):
             change.write(path, data)
             paths.append(path)
         change.commit()
         return paths
 
-    def updates(self, catalog: Catalog, steps: Steps = ()) -> Iterator[tuple[str, bytes]]:
+    def updates(
+        self, catalog: Catalog, steps: Steps = (), change: Transaction | None = None
+    ) -> Iterator[tuple[str, bytes]]:
         """The files to write, in order, for the folder to agree with `catalog`. The indexes come last."""
         with suppress(CatalogDamaged):
             catalog = with_history(catalog, self.catalog())
         published = catalog.published()
-        page = render(published, sorted(catalog.extras)).encode(errors="replace")
+        page = render(catalog, dict(self._environment_files(catalog, change))).encode(errors="replace")
         catalog = replace(catalog, page=digest(page))
         encoded = catalog.encode()
         self._decoded = encoded, catalog  # Spares the next reader from decoding what we have just encoded.
@@ -166,6 +168,15 @@ class Channel:
             if not is_in_place:
                 shown[path] = index
                 yield path, index
+
+    def _environment_files(self, catalog: Catalog, change: Transaction | None) -> Iterator[tuple[str, bytes]]:
+        """As they will be after `change`. One that is lost or altered is left out."""
+        for path, sha256 in catalog.extras.items():
+            if path != layout.DOCTOR:
+                with suppress(PermissionError):
+                    data = (change and change.staged(path)) or self.read(path) or b""
+                    if digest(data) == sha256:
+                        yield path, data
 
 
 def open_channel(path: Path, *, create: bool = False, notify: Notify = quiet) -> Channel:

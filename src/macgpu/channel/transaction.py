@@ -92,6 +92,11 @@ class Transaction:
         staged.write_bytes(data)
         self.move(staged, target)
 
+    def staged(self, target: str) -> bytes | None:
+        """The bytes that this change will put at `target`, if it puts any there."""
+        names = [name for name, moved in self._moves if moved == target]
+        return (self._staging / names[-1]).read_bytes() if names else None
+
     def delete(self, target: str) -> None:
         """Deletions come after all the moves, when no index names the file any more."""
         _require_public(target)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rattler import MatchSpec
 
 _NAME = re.compile(r"\s*(?:\S*::)?([\w.-]*)")
+_PIN = re.compile(r"=*\s*(\d+(?:\.\d+)+)[.*]*(?:[\s=]|$)|>=(\d+(?:\.\d+)+),<[\d.]+a0")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 
 
@@ -35,6 +36,14 @@ def spec_name(spec: str) -> str:
     """The package that a conda spec or a pip requirement names."""
     match = _NAME.match(spec)
     return match[1].lower() if match else ""
+
+
+def pinned_version(specs: Iterable[str], name: str) -> str:
+    """The one series of `name` that the specs ask for, as `3.6.*` and `>=3.6,<3.7.0a0` do. Else empty."""
+    for spec in specs:
+        if spec_name(spec) == name and (match := _PIN.match(spec.lower().partition(name)[2].strip())):
+            return match[1] or match[2]
+    return ""
 
 
 @cache
