@@ -48,6 +48,19 @@ def test_kill_at_every_step_of_a_yank(channel):
     assert_old_or_new_and_then_mended(channel, "yank", "base-1.0-0.conda", "--reason", "broken")
 
 
+def test_kill_at_every_step_of_a_patch(channel):
+    assert_old_or_new_and_then_mended(channel, "patch", "base-1.0-0", "--depends", "six", "--reason", "x")
+
+
+def test_kill_at_every_step_of_a_prune(channel):
+    run("yank", "base-1.0-0", "--reason", "broken", channel=channel)
+    killed, finished = runs("kill", channel, "prune")
+    assert len(killed) > 3
+    for left in killed:
+        assert findings("verify", channel=left) == []
+        assert snapshot(left) in (snapshot(channel), snapshot(finished))
+
+
 def test_kill_at_every_step_of_making_a_channel(tmp_path, make):
     (tmp_path / "empty").mkdir()
     killed, finished = runs("kill", tmp_path / "empty", "publish", make("a"))

@@ -230,6 +230,15 @@ def test_a_yanked_dependency_does_not_count(refuse, channel, make):
     assert refuse(make("a", depends=["base"])) == [("missing-dependency", "a-1.0-0.conda")]
 
 
+def test_a_third_partys_package_is_ours_only_until_it_is_yanked(channel, make):
+    run("publish", make("numpy", "1.11"), channel=channel)
+    tensorflow = make("tensorflow-gpu-mac", depends=["numpy >=1.16"])
+    assert "the channel has only 1.11" in run("publish", tensorflow, channel=channel, status=1).stderr
+    run("yank", "numpy-1.11-0", "--reason", "conda-forge has it", channel=channel)
+    run("publish", tensorflow, channel=channel)
+    assert findings("verify", channel=channel) == []
+
+
 def test_a_refused_dependency_is_one_finding(refuse, make):
     needed = make("cudnn-mac")
     needed.write_bytes(b"")
