@@ -1,6 +1,5 @@
 """Freeze real osx-64 environments, beside `micromamba create --download-only`. Both use conda-forge."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,23 +7,21 @@ from pathlib import Path
 from benchmarks.measure import MACGPU, Result, Sample, in_turn, measure
 from macgpu.channel import open_channel
 from macgpu.tools.environments import conda_forge
-from support.clients import PERSONAL
-from support.tools import tool
+from support.bare_names import assert_names_stay_here
+from support.clients import Client
 
 MIB_LIMIT = 200
 SETS = {"Python 3.7": ["python=3.7", "typing_extensions"], "Jupyter": ["python=3.7", "jupyter"]}
 
 
 def _compare(name: str, specs: list[str], scratch: Path) -> Iterator[Result]:
-    file, channel, mamba = scratch / "set.yml", scratch / "channel", scratch / "mamba"
+    file, channel, mamba = scratch / "set.yml", scratch / "channel", Client(scratch / "home", "micromamba")
     file.write_text(f"dependencies: [{', '.join(specs)}]\n")
     env = {
-        **{key: value for key, value in os.environ.items() if not key.startswith(PERSONAL)},
+        **mamba.env,
         "MACGPU_CACHE": str(scratch / "cache"),
         "PYTHONDONTWRITEBYTECODE": "",
         "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
-        "CONDA_OVERRIDE_OSX": "10.13.6",
-        "CONDA_PKGS_DIRS": str(mamba / "pkgs"),
     }
 
     def again() -> Sample:
@@ -35,12 +32,13 @@ def _compare(name: str, specs: list[str], scratch: Path) -> Iterator[Result]:
         return again()
 
     def theirs() -> Sample:
-        for path in (mamba / "pkgs").glob("*/"):
+        for path in (mamba.home / "pkgs").glob("*/"):
             if path.is_dir() and path.name != "cache":  # That one holds the indexes.
                 shutil.rmtree(path)
-        places = ["--no-rc", "--root-prefix", mamba, "--name", "set", "--platform", "osx-64"]
+        places = ["--no-rc", "--name", "set", "--platform", "osx-64"]
         words = ["create", "--download-only", "--yes", *places, "--override-channels", "-c", conda_forge()]
-        return measure([tool("micromamba"), *words, *pins], env=env)
+        assert_names_stay_here(mamba.program, env, " ".join(words))
+        return measure([mamba.program, *words, *pins], env=env)
 
     ours()  # These two fill the caches of the indexes.
     catalog = open_channel(channel).catalog()
