@@ -72,7 +72,7 @@ class Client:
             "create", "-y", "-q", "-p", prefix, "--override-channels", *sources, *specs, check=check
         )
 
-    def shell(self, lines, typed="", check=True):
+    def shell(self, lines, typed="", check=True, launcher=()):
         """Run lines in bash, in the home folder, with this client as `conda`. `typed` answers prompts."""
         assert_names_stay_here(self.program, self.env, lines)
         folder = self.home / "bin"
@@ -81,7 +81,12 @@ class Client:
         (folder / "conda").chmod(0o755)
         env = {**self.env, "PATH": f"{folder}:{self.env['PATH']}", "CONDA_ALWAYS_YES": "true"}
         result = subprocess.run(
-            ["bash", "-ec", lines], env=env, cwd=self.home, input=typed, capture_output=True, text=True
+            [*launcher, "bash", "-ec", lines],
+            env=env,
+            cwd=self.home,
+            input=typed,
+            capture_output=True,
+            text=True,
         )
         assert not check or result.returncode == 0, result.stdout + result.stderr
         return result

@@ -69,20 +69,26 @@ def make_package(
     return path
 
 
+def _index_of(path):
+    if path.suffix == ".conda":
+        with zipfile.ZipFile(path) as archive, archive.open(f"info-{path.stem}.tar.zst") as packed:
+            metadata = zstandard.ZstdDecompressor().stream_reader(packed).read()
+    else:
+        metadata = path.read_bytes()
+    with tarfile.open(fileobj=io.BytesIO(metadata)) as tar:
+        return json.load(tar.extractfile("info/index.json"))
+
+
 def index_folder(folder):
-    """Write repodata.json for the .conda files in `folder`/osx-64 and `folder`/noarch, with no checks."""
+    """Write repodata.json for the packages in `folder`/osx-64 and `folder`/noarch, with no checks."""
     for subdir in ("osx-64", "noarch"):
         Path(folder, subdir).mkdir(parents=True, exist_ok=True)
-        records = {}
-        for path in Path(folder, subdir).glob("*.conda"):
-            with zipfile.ZipFile(path) as archive, archive.open(f"info-{path.stem}.tar.zst") as packed:
-                metadata = zstandard.ZstdDecompressor().stream_reader(packed).read()
-            with tarfile.open(fileobj=io.BytesIO(metadata)) as tar:
-                index = json.load(tar.extractfile("info/index.json"))
-            data = path.read_bytes()
-            sums = {"md5": hashlib.md5(data).hexdigest(), "sha256": hashlib.sha256(data).hexdigest()}
-            records[path.name] = {**index, **sums, "size": len(data)}
-        document = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": records}
+        document = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": {}}
+        for key, pattern in (("packages", "*.tar.bz2"), ("packages.conda", "*.conda")):
+            for path in Path(folder, subdir).glob(pattern):
+                data = path.read_bytes()
+                sums = {"md5": hashlib.md5(data).hexdigest(), "sha256": hashlib.sha256(data).hexdigest()}
+                document[key][path.name] = {**_index_of(path), **sums, "size": len(data)}
         Path(folder, subdir, "repodata.json").write_text(json.dumps(document))
     return Path(folder)
 
