@@ -101,7 +101,8 @@ def test_each_package_has_its_facts():
     assert [" | ".join(row) for row in page.rows] == [
         f"macgpu-doctor 0.1 0 | {DASH} | 1.0 MB | {DASH} | passed | not run",
         "yanked It misreads a driver.",
-        f"pytorch 1.0.1 macgpu_0 | An alias, for add-ons of pytorch-cuda-mac | 1.2 kB | {DASH} | passed | not run",
+        "pytorch 1.0.1 macgpu_0 | An alias, for add-ons of pytorch-cuda-mac"
+        f" | 1.2 kB | {DASH} | passed | not run",
         f"pytorch-cuda-mac 1.0.1 0 | CUDA 10.0 cuDNN 7.4.2, Python 3.6 | 312.4 MB | {DASH} | warnings | ran",
     ]
     assert "2 to install, 1 yanked" in page.text

@@ -21,8 +21,21 @@ _HOSTS = {"127.0.0.1", "conda.example.invalid", "public.example", "conda.io", "c
 # Those that the attempt sets, and those that conda adds.
 _VARIABLES = {"PATH"} | {
     f"CONDA_{name}"
-    for name in "ADD_PIP_AS_PYTHON_DEPENDENCY CHANNEL_ALIAS DEFAULT_CHANNELS ENVS_PATH NOTIFY_OUTDATED_CONDA "
-    "NUMBER_CHANNEL_NOTICES OVERRIDE_OSX PKGS_DIRS REPORT_ERRORS SUBDIR ALLOW_SOFTLINKS NO_PLUGINS ROOT".split()
+    for name in [
+        "ADD_PIP_AS_PYTHON_DEPENDENCY",
+        "CHANNEL_ALIAS",
+        "DEFAULT_CHANNELS",
+        "ENVS_PATH",
+        "NOTIFY_OUTDATED_CONDA",
+        "NUMBER_CHANNEL_NOTICES",
+        "OVERRIDE_OSX",
+        "PKGS_DIRS",
+        "REPORT_ERRORS",
+        "SUBDIR",
+        "ALLOW_SOFTLINKS",
+        "NO_PLUGINS",
+        "ROOT",
+    ]
 }
 
 # For each failure: the code, words of the finding, and the same for each client that says too little.

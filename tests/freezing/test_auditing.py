@@ -5,9 +5,9 @@ import pytest
 from macgpu.freezing import resolving
 from support.channels import offered, run, snapshot
 from support.machos import LIBSYSTEM, assemble
+from support.mock_conda_forge import codes, library, pins
 from support.packages import make_package
 from support.symbol_tables import linked
-from support.mock_conda_forge import codes, library, pins
 
 BASE = "@rpath/libbase.dylib"
 BAD_BASES = {

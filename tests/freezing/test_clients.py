@@ -14,9 +14,9 @@ from support.channels import run, snapshot
 from support.cli import MACGPU, macgpu
 from support.clients import Client, installed
 from support.hosting import doc_block, served
+from support.mock_conda_forge import pins
 from support.no_network import cut_off
 from support.packages import make_package
-from support.mock_conda_forge import pins
 
 pytestmark = pytest.mark.slow
 

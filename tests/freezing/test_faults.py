@@ -15,8 +15,8 @@ from support.cli import MACGPU
 from support.faults import may_mount
 from support.hosting import wait_for
 from support.loopback import serve_folder
-from support.packages import make_package
 from support.mock_conda_forge import library, pins
+from support.packages import make_package
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from support.channels import findings, index, offered, run, snapshot
-from support.packages import make_package
 from support.mock_conda_forge import codes, library, pins
+from support.packages import make_package
 
 APP, BASE = "frozen/osx-64/app-1.0-0.conda", "frozen/osx-64/base-1.0-0.conda"
 MICROMAMBA = "frozen/osx-64/micromamba-2.5.0-0.tar.bz2"

@@ -1,7 +1,6 @@
 """Run a compiled recipe's real build.sh on the stand-in Mac with no conda-build, for speed."""
 
 import configparser
-import contextlib
 import shutil
 import signal
 import subprocess
@@ -13,11 +12,18 @@ from pathlib import Path
 import yaml
 
 from support.cli import REPOSITORY
+from support.standin_mac import StandInMac
 from support.standins.dependencies import make_prefix
 from support.standins.nvidia import copy_cudnn
 from support.tools import tool
 
 PACKAGES = {"pytorch": "pytorch-cuda-mac", "tensorflow": "tensorflow-gpu-mac"}
+# A Mac that is ready for each recipe's first stack.
+MACS = {
+    "pytorch": {},
+    "pytorch-1.7": {"xcode": "10.1", "cuda": "10.1.243", "cudnn": "7.6.5"},
+    "tensorflow": {},
+}
 
 
 def stack(name):
@@ -88,15 +94,10 @@ class DirectBuild:
         assert old in text
         (self.recipe / name).write_text(text.replace(old, new))
 
-    @contextlib.contextmanager
-    def restoring_recipe(self):
-        """Undo afterwards what was changed in the recipe's own files."""
-        before = {path: path.read_bytes() for path in self.recipe.iterdir() if path.is_file()}
-        try:
-            yield
-        finally:
-            for path, content in before.items():
-                path.write_bytes(content)
+    def add_edit(self, file, find, replace):
+        keys = {"file": file, "find": find, "replace": replace, "count": 1, "needed": "yes", "why": "A test."}
+        with (self.recipe / "source_edits.ini").open("a") as edits:
+            edits.write(f"\n[{file}]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items()))
 
     def drop_edit(self, name):
         edits = configparser.ConfigParser(interpolation=None)
@@ -163,6 +164,11 @@ class DirectBuild:
         assert "Traceback" not in result.stdout, result.stdout
         assert errors(result.stdout), result.stdout
         return result.stdout
+
+
+def ready_build(folder, recipe, **options):
+    """A build on a new Mac that has what the recipe needs."""
+    return DirectBuild(StandInMac(folder / "mac", **MACS[recipe]), folder, recipe, **options)
 
 
 def errors(log):

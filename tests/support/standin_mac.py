@@ -185,6 +185,10 @@ class StandInMac:
         self._add_commits(sources.publish_pytorch_17(self.state / "github", files))
         add_python(self.dependencies, python)
 
+    def add_commit(self, commit, like):
+        """Let PyTorch's repository have one more commit, with the same files as another."""
+        self._add_commits({commit: self._commits[like]})
+
     def _add_commits(self, commits):
         self._commits |= commits
         self.write(STATE / "commits", "".join(f"{pinned} {own}\n" for pinned, own in self._commits.items()))
