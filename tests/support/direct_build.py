@@ -42,6 +42,7 @@ class DirectBuild:
         self.mac = mac
         self.recipe = Path(shutil.copytree(REPOSITORY / "recipes" / recipe, folder / "recipe"))
         self._folder, self._attempts, self.cudnn = folder, 0, cudnn
+        self.rebuilt = set()  # The host packages of which later attempts get another build.
         self._framework = recipe.partition("-")[0]
         variant = stack(recipe if recipe == "pytorch-1.7" else f"cuda-{cuda}")
         self._python = python or variant["python"]
@@ -64,6 +65,9 @@ class DirectBuild:
         self.source = self._attempt / "work"
         self.source.mkdir(parents=True)
         self.prefix = make_prefix(self._attempt / "host", self._python)
+        for name in self.rebuilt:
+            (record,) = self.prefix.glob(f"conda-meta/{name}-[0-9]*.json")
+            record.rename(record.with_name(record.name.replace("-0.json", "-1.json")))
         self.site_packages = self.prefix / f"lib/python{self._python}/site-packages"
         if self.cudnn:
             copy_cudnn(self.cudnn, self.prefix / "include", self.prefix / "lib")
