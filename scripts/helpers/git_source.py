@@ -187,11 +187,12 @@ def fetch_tree(source: GitSource, tree: str) -> None:
 
     def add(commit: Commit) -> str:
         step(f"Fetching {commit.path or commit.url} at {commit.hash}")
-        repository = (
-            _repository(sources, commit) if sources else keep(commit, os.path.join(work_folder(), "sources"))
-        )
-        if not _is_whole(repository, commit):
-            raise RecipeError(f"{sources} does not have {commit.hash} of {commit.url}.", KEEP_SOURCES)
+        if sources:
+            repository = _repository(sources, commit)
+            if not _is_whole(repository, commit):
+                raise RecipeError(f"{sources} does not have {commit.hash} of {commit.url}.", KEEP_SOURCES)
+        else:
+            repository = keep(commit, os.path.join(work_folder(), "sources"))
         _check_out(repository, os.path.join(tree, commit.path))
         return repository
 

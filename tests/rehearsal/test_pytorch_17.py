@@ -60,7 +60,8 @@ def test_pybind11_is_upstreams_own_and_unread_submodules_are_only_placeholders(b
 
 
 @pytest.mark.parametrize(
-    ("capability", "is_too_old", "fusers"), [((3, 0), False, [False]), ((6, 1), False, []), ((2, 1), True, [])]
+    ("capability", "is_too_old", "fusers"),
+    [((3, 0), False, [False]), ((6, 1), False, []), ((2, 1), True, [])],
 )
 def test_a_gt_650m_is_not_called_too_old_and_gets_no_fused_kernels(built, capability, is_too_old, fusers):
     text = (built.site_packages / "torch/cuda/__init__.py").read_text()
@@ -138,7 +139,7 @@ def test_each_edit_for_a_macs_types_is_needed(build):
 def test_without_its_edit_the_masked_copy_fails_to_link(build):
     build.drop_edit("masked copy")
 
-    assert "Tensor::item<long>" in build.fail()
+    assert "undefined symbol: __ZNK6Tensor4itemIlEET_v" in build.fail()
 
 
 def test_an_edit_that_upstream_has_made_needless_is_only_a_warning(build):
@@ -180,7 +181,9 @@ def test_a_refused_configuration_is_not_taken_up_again(build):
 
     build.again().succeed()
 
-    assert "AT_CUDNN_ENABLED() 1" in (build.site_packages / "torch/include/ATen/cuda/CUDAConfig.h").read_text()
+    assert (
+        "AT_CUDNN_ENABLED() 1" in (build.site_packages / "torch/include/ATen/cuda/CUDAConfig.h").read_text()
+    )
 
 
 def test_the_first_release_of_the_toolkit_is_refused(tmp_path):

@@ -95,7 +95,9 @@ def next_attempt(build, **variables):
 
 
 def test_a_finished_compile_is_kept_in_private_until_fresh_discards_it(build, tree):
-    build.change("shared/relink.py", "def relink(", "def relink(*_):\n    raise SystemExit(9)\n\n\ndef whole(")
+    build.change(
+        "shared/relink.py", "def relink(", "def relink(*_):\n    raise SystemExit(9)\n\n\ndef whole("
+    )
     assert build.run().returncode == 9
     assert compiled(build) == tree.everything
     assert stat.S_IMODE(build.mac.path(f"/var/tmp/macgpu-{os.getuid()}").stat().st_mode) == 0o700
@@ -163,7 +165,9 @@ def test_a_changed_edit_or_switch_compiles_what_depends_on_it(build, tree):
     assert next_attempt(build, cuda_architectures="3.0 6.1") == reached
     script = "shared/pytorch_build.py" if tree.commit else "build_tensorflow.py"
     switch = '"LDFLAGS": HEADER_PADDING' if tree.commit else '"--define=grpc_no_ares=true"'
-    build.change(script, switch, switch + ' + " -Wl,-dead_strip"' if tree.commit else switch + ', "--define=a=b"')
+    build.change(
+        script, switch, switch + ' + " -Wl,-dead_strip"' if tree.commit else switch + ', "--define=a=b"'
+    )
     assert "Taking the finished compile" not in build.again().succeed()
 
 
