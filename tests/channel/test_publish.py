@@ -169,7 +169,7 @@ def test_a_failed_audit_is_refused_by_name(refuse, channel, make, tmp_path):
     assert [code for code, _ in refuse(package)] == ["unresolved-dylib"]
     assert package.name in run("publish", package, channel=channel, status=1).stderr
     unreadable_pin = make("b", files={"lib/liba.dylib": library}, depends=["base >=>1"])
-    assert [subject for _, subject in refuse(unreadable_pin)] == [unreadable_pin.name]
+    assert ("bad-metadata", unreadable_pin.name) in refuse(unreadable_pin)
 
 
 @pytest.mark.slow
@@ -222,20 +222,22 @@ def test_every_recipes_package_counts_as_our_own(refuse, make):
     recipes = sorted(REPOSITORY.glob("recipes/*/meta.yaml"))
     names = {path.read_text().split("\npackage:\n  name: ")[1].split()[0] for path in recipes}
     assert "pytorch-cuda-mac" in names
+    names -= {"pytorch", "tensorflow", "torchvision"}  # conda-forge has these names too.
     assert len(refuse(make("a", depends=sorted(names)))) == len(names)
 
 
 def test_a_yanked_dependency_does_not_count(refuse, channel, make):
-    run("yank", "base-1.0-0.conda", "--reason", "broken", channel=channel)
-    assert refuse(make("a", depends=["base"])) == [("missing-dependency", "a-1.0-0.conda")]
+    run("publish", make("base-mac"), channel=channel)
+    run("yank", "base-mac-1.0-0.conda", "--reason", "broken", channel=channel)
+    assert refuse(make("a", depends=["base-mac"])) == [("missing-dependency", "a-1.0-0.conda")]
 
 
 def test_a_third_partys_package_is_ours_only_until_it_is_yanked(channel, make):
     run("publish", make("numpy", "1.11"), channel=channel)
-    tensorflow = make("tensorflow-gpu-mac", depends=["numpy >=1.16"])
-    assert "the channel has only 1.11" in run("publish", tensorflow, channel=channel, status=1).stderr
+    ours = make("a-mac", depends=["numpy >=1.16"])
+    assert "the channel has only 1.11" in run("publish", ours, channel=channel, status=1).stderr
     run("yank", "numpy-1.11-0", "--reason", "conda-forge has it", channel=channel)
-    run("publish", tensorflow, channel=channel)
+    run("publish", ours, channel=channel)
     assert findings("verify", channel=channel) == []
 
 

@@ -82,3 +82,10 @@ def test_each_c_symbol_that_the_audit_calls_late_is_late_in_any_log():
             (finding,) = explain(f"dyld: Symbol not found: _{name}\n  Referenced from: /opt/tool\n").findings
             assert f"_{name}, which " in finding.message
             assert f" in {row.library} with macOS {row.release}." in finding.message
+
+
+def test_a_late_name_may_hold_the_words_that_end_one():
+    (finding,) = explain(
+        "dyld: Symbol not found: __ZNSt3__122__libcpp_verbose_abortEPKczAbort trap: 6"
+    ).findings
+    assert "verbose_abortEPKcz, which came in libc++ with macOS 13.3." in finding.message

@@ -19,7 +19,7 @@ STRAY_VARIABLES = {"USE_CUDA": "0", "CUDA_PATH": "/Developer/NVIDIA/CUDA-10.0", 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """A build on a Mac that is set up for the default stack, with an older cuDNN, and has what 1.7.1 needs."""
+    """A build on a Mac that is set up for the default stack, and also has what 1.7.1 needs."""
     folder = tmp_path_factory.mktemp("pytorch")
     mac = StandInMac(folder / "mac", xcode="9.4.1", cuda=["10.1.243", "10.0"], cudnn="7.4.2")
     mac.install_xcode("10.1")

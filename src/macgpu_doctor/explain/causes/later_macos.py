@@ -10,7 +10,9 @@ from macgpu_doctor.tables.late_symbols import late_symbol
 _EXPECTED_IN_MACOS = r"expected in: /(?:system/library/|usr/lib/lib(?:system|c\+\+|objc))"
 _MACOS = r"(?:macos|mac os x|os x)(?: version)? =?"
 _NEEDED = "(?P<needed>" + LATER_MACOS + ")"
-_LATE_SYMBOL = r"(?P<late_symbol>_[\w$]{1,400}?)(?:referenced from|expected in|abort|dyld|[^\w$]|$)"
+# A paste may have lost the line's end. Names themselves can hold "abort" and "dyld".
+_NEXT_LINE = r"referenced from|expected in|abort trap|dyld[:\[]"
+_LATE_SYMBOL = r"(?P<late_symbol>_[\w$]{1,400}?)(?:" + _NEXT_LINE + r"|[^\w$]|$)"
 _LATE_FRAMEWORKS = (
     "network|usernotifications|naturallanguage|combine|swiftui|cryptokit|uniformtypeidentifiers|mlcompute|"
     "metalperformanceshadersgraph|screencapturekit"
