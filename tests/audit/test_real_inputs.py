@@ -36,6 +36,11 @@ SOUND_WHEELS = [
     ("torch==1.0.1", "3.6"),
     ("tensorflow==1.12.0", "3.6"),
 ]
+# For Python 3.6: what users install beside a framework.
+MORE_SOUND_WHEELS = """scipy==1.5.4 matplotlib==3.3.4 lxml==4.6.3 protobuf==3.6.1 grpcio==1.16.1 PyYAML==5.4.1
+Cython==0.29.21 kiwisolver==1.3.1 tornado==6.1 regex==2020.11.13 MarkupSafe==1.1.1 scikit-image==0.17.2
+opencv-python==3.4.5.20 llvmlite==0.36.0 pyarrow==0.17.1 tokenizers==0.9.4 onnx==1.4.1 PyNaCl==1.4.0
+sentencepiece==0.1.91 spacy==2.3.5 numexpr==2.7.3 tables==3.6.1"""
 
 
 def complaints(report):
@@ -54,6 +59,13 @@ def test_a_sound_wheel_is_quiet_and_reads_as_in_llvm_otool(tmp_path, requirement
         for name, binary in listed.items():
             (tmp_path / "binary").write_bytes(archive.read(name))
             assert otool(tmp_path / "binary").items() <= binary.items(), name
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("requirement", MORE_SOUND_WHEELS.split())
+def test_the_usual_companions_are_quiet(requirement):
+    report = audit_paths([wheel(requirement)])
+    assert (complaints(report), bool(report.binaries)) == ([], True)
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ from support.clients import BUNDLE_VARIABLES, PERSONAL, PROGRAMS, Client, instal
 from support.hosting import free_port, make_certificate, served
 from support.locks import add_lock
 from support.loopback import proxy_to, serve_folder
+from support.machos import assemble, fatbin
 from support.packages import make_package
 from support.tools import tool
 
@@ -286,6 +287,8 @@ def test_a_setting_in_the_way_is_named_with_its_source(site, home, monkeypatch, 
         source = home / source
         source.parent.mkdir(parents=True, exist_ok=True)
         source.write_text(text)
+    if kind == "micromamba":
+        source = f"~/{source.name}"
     for options in (["--dry-run"], []):
         output = connect(site.url, *options, typed=site.token, status=int(blocks))
         assert (f"`{setting}` in {source} " in output) == blocks
@@ -331,7 +334,9 @@ def stocked(tmp_path):
         ("tensorflow-gpu-mac", "1.1.0", "8.0"),
     ):
         packages.append(make_package(tmp_path, "cudatoolkit-mac", cuda))
-        packages.append(make_package(tmp_path, name, version, depends=[f"cudatoolkit-mac {cuda}.*"]))
+        files = {f"lib/lib{name}.dylib": assemble(device_code=fatbin([30, 35, 50, 52, 61]))}
+        depends = [f"cudatoolkit-mac {cuda}.*"]
+        packages.append(make_package(tmp_path, name, version, files=files, depends=depends))
     publish(channel, packages)
     return channel
 

@@ -94,10 +94,11 @@ def _ask_conda(trial: _Trial, conda: str) -> Settings:
     try:
         reason = str(json.loads(shown.stdout)["message"])
     except (ValueError, KeyError, TypeError):
-        reason = shown.stderr or "It printed none."
+        # The cause comes before conda's crash report, which ends in pages of general advice.
+        reason = shown.stderr.partition("# >>>>")[0].strip() or shown.stderr or "It printed none."
     raise MacgpuError(
         f"{conda} cannot show its settings, so it is not known to reach the channel:\n"
-        + redact(reason).strip()[-800:],
+        + redact(reason).strip()[:800],
         "Mend what stops `conda config --show --json`, and connect again.",
     )
 
