@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import yaml
 from hypothesis import given
@@ -48,11 +50,12 @@ def test_only_our_lines_change(before, after):
 
 
 def test_an_address_that_does_not_end_in_the_name_is_given_whole():
-    whole = f'custom_multichannels:\n  macgpu: ["{ELSEWHERE}"]\n  macgpu/frozen: ["{ELSEWHERE}/frozen"]\n'
+    frozen = re.sub(r"(//[^/]*)", r"\1/.", ELSEWHERE) + "/frozen"
+    whole = f'custom_multichannels:\n  macgpu: ["{ELSEWHERE}"]\n  macgpu/frozen: ["{frozen}"]\n'
     assert with_channel(SECTION, ELSEWHERE) == whole
     assert with_channel(whole, SERVED) == SECTION
     assert yaml.safe_load(with_channel("", "http://macgpu")) == {
-        "custom_multichannels": {"macgpu": ["http://macgpu"], "macgpu/frozen": ["http://macgpu/frozen"]}
+        "custom_multichannels": {"macgpu": ["http://macgpu/."], "macgpu/frozen": ["http://macgpu/frozen"]}
     }
 
 

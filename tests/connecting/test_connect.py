@@ -180,7 +180,8 @@ def test_a_folder_needs_no_token_and_replaces_a_server(site, home):
     connect(site.url, typed=site.token)
     connect(site.root)
     settings, url = yaml.safe_load((home / ".condarc").read_text()), site.root.as_uri()
-    assert settings == {"custom_multichannels": {"macgpu": [url], "macgpu/frozen": [f"{url}/frozen"]}}
+    frozen = url.replace(":///", ":///./") + "/frozen"
+    assert settings == {"custom_multichannels": {"macgpu": [url], "macgpu/frozen": [frozen]}}
 
 
 def test_links_modes_line_ends_and_marks_are_as_conda_needs_them(site, home, tmp_path):
@@ -375,18 +376,19 @@ def test_a_lock_is_suggested_only_if_conda_may_use_it(home, stocked):
     [
         pytest.param(kind, place, marks=[pytest.mark.optin] * (kind == "conda"))
         for kind in ("conda", "conda-4.9", "micromamba")
-        for place in ("server", "folder")
+        for place in ("server", "folder", "top of a host")
     ],
 )
 def test_the_line_for_a_lock_installs_it(home, stocked, tmp_path, kind, place):
     add_lock(stocked, "torch", *LOCKED)
     token, client = TokenStore(stocked).add("alice"), Client(home, kind)
-    with served(stocked.root) as server:
-        where = server.url if place == "server" else shutil.copytree(stocked.root, tmp_path / "stick")
+    stick = shutil.copytree(stocked.root, tmp_path / "stick")
+    with served(stocked.root) as server, serve_folder(stick) as host:
+        where = {"server": server.url, "folder": stick, "top of a host": f"http://{host}"}[place]
         client.shell(suggested(where, typed=token)[0])
     records = installed(home / "envs/torch")
     assert records.keys() == {"six", "cudatoolkit-mac", "pytorch-cuda-mac"}
-    assert records["six"]["url"].endswith(f"{where}/frozen/noarch/six-1.0-0.conda")
+    assert records["six"]["url"].replace("/./", "/").endswith(f"{where}/frozen/noarch/six-1.0-0.conda")
 
 
 def test_certificates_are_trusted_as_conda_trusts_them(site, home, tmp_path, monkeypatch):

@@ -43,7 +43,9 @@ def _stub_for(folder, spec):
     version, build = [*re.split(r"\s+|(?<=[\w*])=", spec[len(name) :].strip()), "0"][:2]
     lowest = re.search(r"(?:^=*|>=)(\d+(?:\.\d+)*)", version)
     files = {"bin/python": PIP_INSPECT} if name == "python" else {}
-    make_package(folder, name, lowest[1] if lowest else "0.1", build.replace("*", "0"), files=files)
+    version = lowest[1] if lowest else "0.1"
+    version += ".0" * (name == "python" and version.count(".") == 1)  # conda 4.9 reads its fourth character.
+    make_package(folder, name, version, build.replace("*", "0"), files=files)
 
 
 def _files_of(recipe, folder):

@@ -47,11 +47,15 @@ def setting_for(url: str) -> tuple[str, dict[str, Any]]:
     """The key, and the entries under it, that make our name lead to `url`.
 
     A name under BY_URL does not lead on to the names below it, so the frozen channel needs its own entry.
+    Of two entries where one begins with the other, conda mangles the shorter. A `.` keeps them apart.
     """
     parent, _, last = url.rpartition("/")
     if last == CHANNEL_NAME and url.startswith("http") and not parent.endswith("/"):
         return BY_PARENT, {CHANNEL_NAME: parent}
-    return BY_URL, {CHANNEL_NAME: [url], FROZEN_CHANNEL_NAME: [f"{url}/{layout.FROZEN}"]}
+    scheme, _, rest = url.partition("://")
+    host, _, path = rest.partition("/")
+    ours, above_frozen = (url, f"{scheme}://{host}/./{path}") if path else (f"{url}/.", url)
+    return BY_URL, {CHANNEL_NAME: [ours], FROZEN_CHANNEL_NAME: [f"{above_frozen}/{layout.FROZEN}"]}
 
 
 def with_channel(text: str, url: str) -> str:

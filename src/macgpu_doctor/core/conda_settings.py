@@ -92,6 +92,7 @@ def _url(channel):
         path = "/".join(filter(None, (channel.get("location"), channel.get("name"))))
         channel = "{}://{}{}".format(channel.get("scheme"), "" if channel.get("location") else "/", path)
     url = redact(to_text(channel)).replace("://***@", "://").replace("/t/***", "")
+    url = re.sub(r"/\.(?=/|\Z)", "", url)
     url = re.sub(r"\A[^/]+://[^/]*", lambda host: host.group().lower(), re.sub(r"\A/", "file:///", url))
     return to_text(unquote(native(re.sub(r"(?:/osx-64|/noarch)?/*\Z", "", url))))
 

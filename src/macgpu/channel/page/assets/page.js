@@ -24,9 +24,11 @@
     var parent = address.replace(/\/macgpu$/, "");
     var setting = "custom_channels: {macgpu: " + JSON.stringify(parent) + "}";
     if (isFolder || !/\/macgpu$/.test(path)) {
+      // Of two entries where one begins with the other, conda mangles the shorter. A "." keeps them apart.
+      var frozen = location.protocol + "//" + location.host + (path ? "/." + path : "") + "/frozen";
       setting =
-        "custom_multichannels: {macgpu: [" + JSON.stringify(address) + "], " +
-        "macgpu/frozen: [" + JSON.stringify(address + "/frozen") + "]}";
+        "custom_multichannels: {macgpu: [" + JSON.stringify(path ? address : address + "/.") + "], " +
+        "macgpu/frozen: [" + JSON.stringify(frozen) + "]}";
     } else if (program === "conda") {
       return "conda config --set custom_channels.macgpu " + quoted(parent);
     }
