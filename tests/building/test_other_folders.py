@@ -58,5 +58,5 @@ def test_a_noarch_python_recipe_builds_here_on_top_of_our_framework(project, add
     assert step["state"] == "built"
     info = read_info(project.root / "channel/noarch/my-models-0.3-noarch_0.conda")
     assert "site-packages/my_models.py" in info.paths and "pytorch-cuda-mac" in info.depends
-    assert b"my models" not in b"".join(info.files.values())
+    assert bytes(add_on.parent) not in b"".join(info.files.values())
     assert sorted(path.name for path in add_on.iterdir()) == ["my_models.py", "recipe", "setup.py"]

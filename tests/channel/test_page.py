@@ -415,7 +415,10 @@ def test_its_very_lines_take_an_owner_all_the_way(site, tmp_path, kind):
     client.shell(configure)
     (settings,) = (*tmp_path.glob(".condarc"), *tmp_path.glob(".conda/condarc.d/*"))
     assert yaml.safe_load(settings.read_text()) == {"custom_channels": {"macgpu": site.server.origin}}
+    # micromamba searches every channel that has a mirror, asked for or not.
+    mirrors = (tmp_path / ".mambarc").rename(tmp_path / "mirrors")
     client.shell("\n".join([start, *browser.texts(".by-lock pre")]))
+    mirrors.rename(tmp_path / ".mambarc")
     (prefix,) = tmp_path.glob(f"**/envs/{LOCKED}")
     locked = site.lookalikes.channel.catalog().locks[LOCKED].packages
     assert {record["url"] for record in installed(prefix).values()} == {

@@ -108,7 +108,10 @@ def test_our_packages_outrank_upstreams_and_a_yank_or_a_patch_names_the_lock(ups
     assert change("patch", "--depends", "base <5", "--reason", "x") == [("lock-affected", LOCK)]
     assert change("patch", "--depends", "base >=5", "--reason", "x") == [("stale-lock", LOCK)]
     change("patch", "--undo")
-    assert change("yank", "--reason", "x") == [("stale-lock", LOCK)]
+    assert change("yank", "--reason", "x") == [
+        ("dependency-yanked", "environments/lab.yml"),
+        ("stale-lock", LOCK),
+    ]
     assert ("stale-lock", LOCK) in codes(upstream.report("lab.yml", channel=channel))
     assert codes(upstream.report("lab.yml", "--update", channel=channel)) == []
     assert pins(channel) == ["app=0.1=0", "base=1.0=0"]

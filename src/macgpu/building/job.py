@@ -36,8 +36,11 @@ def job_environment(folder: PurePath, kept: PurePath | None = None) -> dict[str,
 
 
 def source_links(step: Step) -> dict[str, Path]:
-    """{name in the step's folder: target}. A package records its sources' paths, so it is shown links."""
-    return {f"source-{number}": path for number, path in step.recipe.outside_sources.items()}
+    """{name in the step's folder: target}. A package records its sources' paths, so it is shown links.
+
+    Each leads to the folder above, because conda-build would copy a link and not what is in it.
+    """
+    return {f"source-{number}": path.parent for number, path in step.recipe.outside_sources.items()}
 
 
 def _clobbered(step: Step, folder: PurePath, kept: PurePath | None) -> dict[str, object]:
@@ -46,8 +49,9 @@ def _clobbered(step: Step, folder: PurePath, kept: PurePath | None) -> dict[str,
     if not step.recipe.value("build", "string"):
         sections["build"] = {"string": step.recipe.build_string}
     sources = [redirected(source, kept) if kept else dict(source) for source in step.recipe.sources]
-    for number in step.recipe.outside_sources:
-        sources[number]["path" if "path" in sources[number] else "git_url"] = str(folder / f"source-{number}")
+    for number, path in step.recipe.outside_sources.items():
+        key = "path" if "path" in sources[number] else "git_url"
+        sources[number][key] = str(folder / f"source-{number}" / path.name)
     if sources != step.recipe.sources:
         sections["source"] = sources if isinstance(step.recipe.meta["source"], list) else sources[0]
     return sections
