@@ -1,7 +1,7 @@
-"""The recipes' tests and smoke, on the official Linux builds with Python 3.6 and our run pins.
+"""The recipes' tests and smoke, on the official Linux builds with our run pins.
 
 The CPU part must pass. The CUDA part must fail, and for the right reason: these wheels are CPU-only, or for
-CUDA 9.0 on a machine with no driver.
+another CUDA on a machine with no driver.
 """
 
 import io
@@ -10,11 +10,14 @@ import subprocess
 import pytest
 
 from macgpu_doctor.explain import explain_stream
+from support.cli import REPOSITORY
 from support.linux_builds import linux_build
 
 pytestmark = [pytest.mark.optin, pytest.mark.slow]
 
+CHECKS = REPOSITORY / "scripts/helpers/framework_checks.py"
 BUILDS = {
+    "pytorch-1.7": ("torch", "pytorch-1.7.yaml", "This PyTorch was built with CUDA 10.2, not 10.1."),
     "pytorch": ("torch", None, "This PyTorch was built with CUDA 9.0.176, not 10.0."),
     "tensorflow": ("tensorflow", None, "This TensorFlow was built without CUDA."),
     "tensorflow-1.1": ("tensorflow", "cuda-8.0.yaml", "This TensorFlow was built without CUDA."),
@@ -57,7 +60,7 @@ def run(*command):
 
 
 def test_the_recipes_test(build):
-    result = run(build.python, build.recipe / "framework_checks.py", *build.test_arguments)
+    result = run(build.python, CHECKS, *build.test_arguments)
     checks = {line.split()[1]: line for line in result.stdout.splitlines() if line.strip()}
     assert result.returncode == 1
     assert checks["import"].startswith("passed") and checks["cpu"].startswith("passed"), result.stderr
@@ -67,7 +70,7 @@ def test_the_recipes_test(build):
 
 
 def test_the_comparisons(build):
-    result = run(build.python, "-c", _COMPARE, build.recipe / "framework_checks.py", build.test_arguments[0])
+    result = run(build.python, "-c", _COMPARE, CHECKS, build.test_arguments[0])
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -89,7 +92,7 @@ def test_smoke_names_a_cpu_build(build, smoke):
     assert [finding["code"] for finding in report["findings"]] == ["cpu-only-build"]
 
 
-@pytest.mark.parametrize("build", ["pytorch"], indirect=True)
+@pytest.mark.parametrize("build", ["pytorch", "pytorch-1.7"], indirect=True)
 def test_smoke_gets_pytorchs_reason_for_having_no_gpu(build, smoke, tmp_path):
     smoke("--python", build.prefix, status=1)
     # The name of Linux's driver library tells explain to keep the advice for a Mac to itself.
