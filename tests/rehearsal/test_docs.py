@@ -17,7 +17,9 @@ PAGE, LIMITS, INTERNALS = (
 
 @pytest.mark.parametrize("recipe", ["pytorch", "pytorch-1.7", "tensorflow"])
 def test_the_settings_are_those_that_the_recipe_passes_on(recipe):
-    passed_on = re.findall(r"(?m)^    - ([A-Z_]+)$", (REPOSITORY / f"recipes/{recipe}/meta.yaml").read_text())
+    passed_on = re.findall(
+        r"(?m)^    - ([A-Z]+_[A-Z_]+)$", (REPOSITORY / f"recipes/{recipe}/meta.yaml").read_text()
+    )
 
     assert sorted(re.findall(rf"(?m)^\| `(\w+)` \| (?:all|{recipe}) \|", PAGE)) == sorted(passed_on)
 

@@ -96,7 +96,7 @@ def next_attempt(build, **variables):
 
 def test_a_finished_compile_is_kept_in_private_until_fresh_discards_it(build, tree):
     build.change(
-        "shared/relink.py", "def relink(", "def relink(*_):\n    raise SystemExit(9)\n\n\ndef whole("
+        "shared/relink.py", "def relink(", "def relink(*_, **__):\n    raise SystemExit(9)\n\n\ndef whole("
     )
     assert build.run().returncode == 9
     assert compiled(build) == tree.everything
@@ -142,7 +142,7 @@ def test_under_conda_build_a_failure_in_packaging_a_new_pin_and_a_bump_start_no_
 def test_one_run_lists_every_failing_file_and_the_next_compiles_only_those(build, tree):
     broken = [tree.other_kernels[0], tree.host_files[0]]
     for path in broken:
-        build.add_edit(path, r"\Z", "int late = UNDECLARED;")
+        build.add_edit(path, r"\Z", "static int late = UNDECLARED;")
     log = build.fail(MACGPU_JOBS=1)
     assert compiled(build) == tree.everything
     said = [finding.message for finding in explain_stream(io.BytesIO(log.encode())).findings]

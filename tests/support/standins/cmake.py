@@ -6,6 +6,7 @@ and on a file of flags that is written only when they change.
 
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -74,6 +75,7 @@ def generate(prefix, toolkit, host_compiler):
 def make():
     """Bring the objects up to date, and return their paths."""
     machine.include_own_protobuf(os.getenv("CXX", "c++"))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Any traceback in a log is then the recipe's own.
     result = subprocess.run(["make", "install", "-j", os.getenv("MAX_JOBS", "8")], cwd="build")
     require(result.returncode == 0, f"Command 'make install' returned exit status {result.returncode}.")
     return [Path("build", _object(source)).absolute() for source in machine.sources("*.cpp", "*.cu")]

@@ -50,7 +50,6 @@ def check_packages(prefix):
     for folder in os.environ["PATH"].split(":"):
         tools = {**machine.installed(Path(folder).parent), **tools}
     require("pyyaml" in host, "Missing build dependency: Unable to `import yaml`.")
-    require(host["pyyaml"] < (6,), "TypeError: load() missing 1 required positional argument: 'Loader'")
     require(host.get("setuptools", (60,)) < (60,), "stand-in: setup.py patches the library's own distutils")
     require("wheel" in host, "error: invalid command 'bdist_wheel'")
     require("numpy" in host, "stand-in: NumPy not found, so tensors would lack .numpy()")
@@ -175,6 +174,8 @@ def main(prefix, *words):
     require(version() == "1.0.1", f"stand-in: this would be PyTorch {version()}")
     check_source()
     check_packages(prefix)
+    host = machine.installed(prefix)
+    require(host["pyyaml"] < (6,), "TypeError: load() missing 1 required positional argument: 'Loader'")
     cmake.keep_first_answers(VARIABLES)
     mkl = find_mkl(cmake_options())
     check_cmake_options(cmake_options())
