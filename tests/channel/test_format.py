@@ -1,4 +1,4 @@
-"""Channels of format 1 stay readable, and docs/channel.md stays true."""
+"""Channels of format 1 stay readable, and the channel's docs stay true."""
 
 import json
 import os
@@ -23,6 +23,7 @@ VERSION_1 = yaml.safe_load(
     Path(__file__).with_name("version-1.yaml").read_text().replace("5eed", RELEASED_FINGERPRINT)
 )
 MANUAL = (REPOSITORY / "docs/channel.md").read_text()
+FORMAT = (REPOSITORY / "docs/internals/channel-format.md").read_text()
 
 
 @pytest.fixture
@@ -114,18 +115,18 @@ def test_a_channel_can_be_checked_without_the_right_to_write(channel, make):
 
 
 def first_column(heading):
-    section = MANUAL.split(f"# {heading}\n")[1].split("\n#")[0]
+    section = FORMAT.split(f"# {heading}\n")[1].split("\n#")[0]
     cells = re.findall(r"^\| (`.*?`) \|", section, re.MULTILINE)
     return {name for cell in cells for name in re.findall(r"`(.*?)`", cell)}
 
 
 def test_the_manual_lists_every_key_of_the_listing(channel):
     (row,) = json.loads(run("list", "--json", channel=channel).stdout)["packages"]
-    assert first_column("List") == set(row)
+    assert first_column("JSON") == set(row)
 
 
 def test_the_manual_says_which_paths_are_public():
-    rows = re.findall(r"^\| `(\S+)` \| (yes|no) \|", MANUAL, re.MULTILINE)
+    rows = re.findall(r"^\| `(\S+)` \| (yes|no) \|", FORMAT, re.MULTILINE)
     assert {layout.CATALOG, layout.PAGE, layout.DOCTOR, layout.LOCK} < {path for path, _ in rows}
     for path, public in rows:
         assert layout.is_public(path.replace("SUBDIR", "noarch")) == (public == "yes"), path
@@ -139,7 +140,7 @@ def test_the_manuals_commands_run(tmp_path, make, monkeypatch):
     monkeypatch.setenv("MACGPU_CONDA_FORGE", str(stub_channel(tmp_path / "forge", {})))
     blocks = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL))
     commands = [shlex.split(line, comments=True) for line in blocks.splitlines()]
-    assert {command[1] for command in commands} == {"publish", "list", "yank", "verify"}
+    assert {command[1] for command in commands} == {"publish", "list", "patch", "yank", "prune", "verify"}
     for _, *words in commands:
         expanded = [str(path) for word in words for path in (Path().glob(word) if "*" in word else [word])]
         result = CliRunner().invoke(cli, expanded, catch_exceptions=False)
