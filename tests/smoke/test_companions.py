@@ -32,6 +32,7 @@ x = numpy.ones((20, 2), "float32")
 net = skorch.NeuralNetRegressor(torch.nn.Linear(2, 1), lr=0.1, max_epochs=30).fit(x, x[:, :1])
 assert abs(net.predict(x) - 1).max() < 0.1
 """,
+    "scikit-learn": "import sklearn.model_selection",
     "tensorboardX": """
 import os, tensorboardX, torch
 with tensorboardX.SummaryWriter("runs") as writer:
