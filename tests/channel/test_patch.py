@@ -97,6 +97,23 @@ def test_it_outlasts_a_yank_a_repair_and_publishing_the_file_again(stack, tmp_pa
     assert offered(stack) == patched
 
 
+def test_a_patch_and_a_lock_outlast_the_catalog(stack):
+    patch(stack, *NUMPY)
+    add_lock(open_channel(stack), "lab")
+    before, patched = open_channel(stack).catalog(), offered(stack)
+    (stack / "macgpu-channel.json").unlink()
+
+    found = findings("verify", "--repair", channel=stack)
+
+    after = open_channel(stack).catalog()
+    assert {code for code, _ in found} == {"rebuilt"}
+    assert offered(stack) == patched
+    assert (after.lock_files(), after.micromamba) == (before.lock_files(), before.micromamba)
+    assert [each.change for each in after.entries[KERNELS].patches] == [
+        each.change for each in before.entries[KERNELS].patches
+    ]
+
+
 def test_it_warns_of_each_lock_that_names_the_package(channel):
     add_lock(open_channel(channel), "with", "osx-64/base-1.0-0.conda")
     add_lock(open_channel(channel), "without")

@@ -16,6 +16,7 @@ PAGE = "index.html"
 DOCTOR = "macgpu-doctor.pyz"
 README = "README.md"  # The repository's channel/ folder has one. It is allowed, and is not public.
 ENVIRONMENTS = "environments"
+LOCK_SUFFIX = ".lock.yml"
 FOLDERS = (*SUBDIRS, ENVIRONMENTS, FROZEN, *FROZEN_SUBDIRS)
 
 PRIVATE = ".macgpu"
@@ -65,7 +66,7 @@ def environment_path(name: str) -> str:
 
 
 def lock_path(name: str) -> str:
-    return f"{ENVIRONMENTS}/{name}.lock.yml"
+    return f"{ENVIRONMENTS}/{name}{LOCK_SUFFIX}"
 
 
 def explicit_path(name: str) -> str:
