@@ -54,15 +54,17 @@ def stack(request, tmp_path_factory):
     return Stack(python, channel, pytorch, torchvision, folder / "env")
 
 
-def audit(*arguments):
-    report = json.loads(macgpu("audit", *arguments, "--json").stdout)
-    assert [finding for finding in report["findings"] if finding["severity"] != "info"] == []
-    return report
+def audit(stack, package):
+    """(the report, the codes of its warnings)"""
+    report = json.loads(macgpu("audit", package, "--channel", stack.channel, "--json").stdout)
+    return report, [finding["code"] for finding in report["findings"] if finding["severity"] != "info"]
 
 
 def test_pytorch_passes_the_audit_with_every_architecture(stack):
-    binaries = audit(stack.pytorch, "--channel", stack.channel)["binaries"]
+    report, warnings = audit(stack, stack.pytorch)
+    binaries = report["binaries"]
 
+    assert warnings == []
     assert [binary["sm"] for binary in binaries if binary["sm"]] == [[30, 35, 50, 52, 61]]
     users = [each for each in binaries if any(name.startswith("@rpath/libcu") for name in each["needs"])]
     assert len(users) >= 2
@@ -71,9 +73,10 @@ def test_pytorch_passes_the_audit_with_every_architecture(stack):
 
 
 def test_torchvisions_imports_bind_to_our_pytorch(stack):
-    symbols = audit(stack.torchvision, "--channel", stack.channel)["symbols"]
+    report, warnings = audit(stack, stack.torchvision)
 
-    assert symbols["bound"] > 100 and symbols["missing"] == 0
+    assert warnings == ["builder-rpath"]  # In the copy of libc++ that the official wheel carries.
+    assert report["symbols"]["bound"] > 100 and report["symbols"]["missing"] == 0
 
 
 def test_the_environment_file_installs_both_with_the_pinned_dependencies(stack):

@@ -31,7 +31,7 @@ framework = script["FRAMEWORKS"][sys.argv[2]]
 framework.gpu = framework.cpu
 checks = script["Checks"](script["parse"](sys.argv[2:3]))
 checks.load()
-sys.exit(not all([checks.check(work, checks.compare, work) for work in script["SHAPES"]]))
+sys.exit(not all([checks.check(work, checks.compare, work) for work in checks.framework.gpu_work]))
 """
 
 # What each of the upper bounds in recipes/tensorflow is there for.
