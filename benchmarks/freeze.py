@@ -17,6 +17,7 @@ SETS = {"Python 3.7": ["python=3.7", "typing_extensions"], "Jupyter": ["python=3
 def _compare(name: str, specs: list[str], scratch: Path) -> Iterator[Result]:
     file, channel, mamba = scratch / "set.yml", scratch / "channel", Client(scratch / "home", "micromamba")
     file.write_text(f"dependencies: [{', '.join(specs)}]\n")
+    del mamba.env["CONDA_CHANNEL_ALIAS"], mamba.env["MAMBA_CHANNEL_ALIAS"]  # The real conda-forge.
     env = {
         **mamba.env,
         "MACGPU_CACHE": str(scratch / "cache"),
