@@ -387,6 +387,7 @@ def test_it_shows_the_lines_of_one_choice_at_a_time(site):
     browser = site.browser
     browser.open(site.url)
     assert not browser.texts(".miniforge")
+    assert "cudatoolkit-mac=10.0" in browser.texts(".by-name pre")[0]
     choose(browser, "from the internet")
     assert "Miniforge3-" in browser.texts(".miniforge")[0]
     for name in browser.texts(".choices code"):

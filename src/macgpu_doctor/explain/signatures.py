@@ -28,6 +28,7 @@ Hit = NamedTuple("Hit", [("values", "dict[str, str]"), ("lines", "list[Line]"), 
 
 _LOWER = bytes(bytearray(range(256))).lower()
 _DROPPED = bytes(bytearray(range(33)) + bytearray(range(127, 256))) + b"\"'`*>\\|#"
+_ONLY_LETTERS = bytes(bytearray(code if ord("a") <= code <= ord("z") else ord(" ") for code in range(256)))
 _LINE_BREAK = bytes_regex(r"\r*\n[\s>|#]*")
 _SHOWN_LINES = 3
 _WORD_GOES_ON = bytes_regex(r"\w|-[A-Za-z]")
@@ -41,6 +42,11 @@ _NOT_LITERAL = re.compile(r".?(?:[?*+]|\{[\d,]*\})\??|[.\0]")
 def squeeze(text):
     # type: (bytes) -> bytes
     return text.translate(_LOWER, _DROPPED)
+
+
+def _letter_runs(squeezed):
+    # type: (bytes) -> list[bytes]
+    return squeezed.translate(_ONLY_LETTERS).split()
 
 
 def _longest_literal(pattern):
@@ -78,13 +84,20 @@ class _Squeezed(object):
         self.text = squeeze(window.text)
         self.start = len(squeeze(window.text[: window.start]))
         self.end = len(self.text) - len(squeeze(window.text[window.end :]))
-        self._holds = {}  # type: dict[bytes, bool]
+        # A build's log repeats itself, so this is far shorter to search than the text.
+        self._vocabulary = b" ".join(set(_letter_runs(self.text)))
+        self._held = {}  # type: dict[bytes, bool]
+
+    def _holds(self, literal):
+        # type: (bytes) -> bool
+        if literal not in self._held:
+            is_likely = all(run in self._vocabulary for run in _letter_runs(literal))
+            self._held[literal] = is_likely and literal in self.text
+        return self._held[literal]
 
     def search(self, signature, tests):
         # type: (Signature, GroupTests) -> Hit | None
-        if signature.literal not in self._holds:
-            self._holds[signature.literal] = signature.literal in self.text
-        if not self._holds[signature.literal]:
+        if not self._holds(signature.literal):
             return None
         for match in itertools.islice(self._matches(signature), _MOST_TRIES):
             if signature.ends_word and _WORD_GOES_ON.match(

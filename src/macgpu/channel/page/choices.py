@@ -99,7 +99,11 @@ def newest_first(version: str) -> list[int]:
 
 
 def _order(choice: Choice) -> tuple[object, ...]:
-    firsts = [(build.name, newest_first(build.version)) for build in choice.builds[:1]]
+    """As a solver would choose: the builds for the default toolkit, then the newest."""
+    firsts = [
+        (build.name, bool(build.record.get("track_features")), newest_first(build.version))
+        for build in choice.builds[:1]
+    ]
     return not firsts, firsts, version_key(choice.stack.cuda), choice.name, choice.lock, choice.file
 
 
