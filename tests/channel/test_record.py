@@ -12,6 +12,7 @@ from macgpu_doctor.smoke.owner_report import make_report
 from macgpu_doctor.smoke.trial import Check, Trial
 from support.channels import findings, run, snapshot
 from support.mac_outputs import HOME, READY
+from support.machos import assemble, fatbin
 
 GPU = "GeForce GTX 1080"
 PLACE = f"{GPU}, macOS 10.13.6"
@@ -19,7 +20,9 @@ PLACE = f"{GPU}, macOS 10.13.6"
 
 @pytest.fixture
 def torch(channel, make):
-    run("publish", *(make("pytorch-cuda-mac", "1.0.1", build) for build in "01"), channel=channel)
+    files = {"lib/libtorch.dylib": assemble(device_code=fatbin([30, 35, 50, 52, 61]))}
+    builds = (make("pytorch-cuda-mac", "1.0.1", build, files=files) for build in "01")
+    run("publish", *builds, channel=channel)
     return channel
 
 

@@ -69,14 +69,21 @@ def test_install_by_name(user, site):
     assert (user.prefix / TORCH).read_bytes() == b"ours"
 
 
+def test_asking_for_pytorch_gets_the_alias_and_not_the_cpu_build(user, tmp_path):
+    prefix = shutil.copytree(user.prefix, tmp_path / "copy")
+    user.run("install", "-y", "-p", prefix, "-c", "macgpu", "pytorch")
+    assert installed(prefix)["pytorch"]["build"] == "macgpu_0"
+    assert (prefix / TORCH).read_bytes() == b"ours"
+
+
 def test_a_cpu_pytorch_cannot_be_installed_over_ours(user, tmp_path):
     prefix = shutil.copytree(user.prefix, tmp_path / "copy")
-    result = user.run("install", "-y", "-p", prefix, "-c", "macgpu", "pytorch", check=False)
+    result = user.run("install", "-y", "-p", prefix, "-c", "macgpu", "conda-forge::pytorch", check=False)
     torches = {name for name in installed(prefix) if name.startswith("pytorch")}
     if user.kind == "micromamba":  # It proposes to remove ours first, and -y agrees.
         assert torches == {"pytorch"}
     else:
-        assert any(word in result.stdout + result.stderr for word in ("<0a0", "Unsatisfiable"))
+        assert any(word in result.stdout + result.stderr for word in ("macgpu_*", "Unsatisfiable"))
         assert (torches, (prefix / TORCH).read_bytes()) == ({"pytorch-cuda-mac"}, b"ours")
 
 
@@ -92,7 +99,7 @@ def expect_environment(client, path):
     records = installed(prefix_of(client, wanted["name"]))
     for spec in wanted["dependencies"]:
         name, version = spec.split("=")[:2]
-        assert records[name]["version"] == version
+        assert records[name]["version"] == version + ".0" * (name == "python")
 
 
 @pytest.mark.parametrize("kind", CLIENTS)

@@ -113,7 +113,7 @@ def test_smoke_fails(standin, smoke, monkeypatch, fault, check, code):
 
 def test_the_jupyter_kernel_is_the_environments_python(standin, tmp_path):
     (register,) = re.findall(
-        "^python .*", doc_block("add-ons.md", "conda install -c conda-forge ipy"), re.MULTILINE
+        "^python .*", doc_block("add-ons.md", "conda install -c macgpu -c conda-forge ipy"), re.MULTILINE
     )
     variables = {"HOME": str(tmp_path), "PATH": f"{standin}/bin:/usr/bin:/bin"}
     subprocess.run(["sh", "-ec", register], env=variables, check=True, capture_output=True)
