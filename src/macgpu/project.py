@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
+_PACKED = _PACKAGE / "_project"
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,18 @@ class Project:
     def helpers(self) -> Path:
         return self.root / "scripts" / "helpers"
 
+    @property
+    def has_links(self) -> bool:
+        """A wheel can hold none."""
+        return self.root != _PACKED
+
     def is_checkout(self) -> bool:
         return self.base_config.is_file() and self.recipes.is_dir() and self.helpers.is_dir()
 
 
 def bundled_project() -> Project:
     """The recipes that came with this copy of macgpu: in its wheel, or in the checkout that it runs from."""
-    packed = Project(_PACKAGE / "_project")
+    packed = Project(_PACKED)
     return packed if packed.is_checkout() else Project(_PACKAGE.parent.parent)
 
 

@@ -138,6 +138,8 @@ def test_the_wheel_carries_the_same_recipes(checkout, shown, tmp_path):
     elsewhere = {"cwd": tmp_path, "PYTHONPATH": str(tmp_path / "site"), **offline(tmp_path)}
     where = run(sys.executable, "-c", "from macgpu.project import *; print(find_project().root)", **elsewhere)
     assert where.strip() == str(tmp_path / "site/macgpu/_project")
+    rules = "from macgpu.linting.rules import *; from macgpu.project import *"
+    assert run(sys.executable, "-c", f"{rules}; print(own_findings(find_project()))", **elsewhere) == "[]\n"
 
     # Each fingerprint agrees with the checkout's, or this would stop and ask for a bump.
     build = [sys.executable, "-m", "macgpu", "build"]
