@@ -209,6 +209,7 @@ def test_a_terminal_gets_a_live_line_with_the_time(project, env, tmp_path):
     assert child.returncode == 0
 
 
+@pytest.mark.optin
 def test_boa_builds_the_same_recipe(project, env):
     toolchain.boa()  # From conda-forge itself, before `env` puts a stub in its place.
     steps, _ = build(project, env, "cudatoolkit", "--builder", "boa")

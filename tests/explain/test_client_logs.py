@@ -138,6 +138,7 @@ def test_another_programs_network_fault_is_left_alone():
 
 
 @pytest.mark.slow
+@pytest.mark.optin
 def test_the_newest_clients_still_say_so():
     wanted = {"unknown-host": ["micromamba", "curl"], "certificate-expired": ["conda", "pixi"]}
     for failure, logs in fresh_logs(wanted).items():

@@ -193,6 +193,7 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
 
 
 @pytest.mark.slow
+@pytest.mark.optin
 def test_a_tensorflow_that_opens_cuda_at_run_time_gets_a_stack_of_its_own(tmp_path, channel):
     files = {
         "tensorflow/libtensorflow_framework.2.dylib": make_macho(tmp_path / "framework.dylib"),

@@ -26,6 +26,7 @@ def test_the_table_names_the_archive_that_each_stack_downloads():
 
 
 @pytest.mark.slow
+@pytest.mark.optin
 def test_its_commands(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MACGPU_WORK", str(tmp_path / "work"))

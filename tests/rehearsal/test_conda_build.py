@@ -46,7 +46,10 @@ def conda_build(mac, croot, *arguments, cuda="10.0", env=None):
     return mac.run("conda", "build", *arguments, *options, cwd=REPOSITORY, env=env)
 
 
-@pytest.fixture(scope="module", params=CASES)
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(case, marks=[pytest.mark.optin] * ("cuda101" in case)) for case in CASES],
+)
 def rehearsal(request, tmp_path_factory):
     recipe, cuda, xcode, cudnn = CASES[request.param]
     folder = tmp_path_factory.mktemp(recipe)

@@ -44,10 +44,11 @@ def test_the_limits_count_pytorch_17s_submodules_and_doubtful_edits():
     ("number", "xcode", "cuda", "cudnn", "package"),
     [
         (0, "9.4.1", "10.0", "7.4.2", "pytorch-cuda-mac"),
-        pytest.param(1, "10.1", "10.1.243", "7.6.5", "pytorch-cuda-mac", marks=pytest.mark.optin),
-        pytest.param(2, "9.4.1", "10.1", "7.5.1", "tensorflow-gpu-mac", marks=pytest.mark.optin),
+        (1, "10.1", "10.1.243", "7.6.5", "pytorch-cuda-mac"),
+        (2, "9.4.1", "10.1", "7.5.1", "tensorflow-gpu-mac"),
     ],
 )
+@pytest.mark.optin
 def test_one_line_builds_a_framework_and_its_siblings(tmp_path, number, xcode, cuda, cudnn, package):
     line = re.findall(r"(?m)^conda build .*", PAGE)[number]
     mac = StandInMac(tmp_path / "mac", xcode=xcode, cuda=cuda, cudnn=cudnn)

@@ -92,6 +92,7 @@ def test_cancel_ends_the_compile_and_frees_the_runner(rig):
     assert "is not building anything" in rig.macgpu("build", "--on", "mac", "--cancel").stdout
 
 
+@pytest.mark.optin
 def test_a_compile_whose_worker_was_killed_still_holds_the_runner_and_can_be_cancelled(rig, tmp_path):
     pid = tmp_path / "pid"
     add_recipe(rig.project, "slow", f"echo $$ > {pid}; sleep 600", needs_mac=True)

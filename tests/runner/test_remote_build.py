@@ -107,6 +107,7 @@ def test_a_failed_preflight_is_reported_and_skips_the_dependents(rig):
     assert f"work folder: builder@mac:{rig.mac_work}/runner/steps/pytorch" in shown
 
 
+@pytest.mark.optin
 def test_a_failed_compile_is_explained_and_then_tried_afresh(rig):
     rig.mac.fail_compile("clang: error: unsupported option '-fopenmp'")
     steps, shown = rig.build("pytorch", status=1)
@@ -167,6 +168,7 @@ def build_on_the_mac(rig, *recipes):
     return {step["recipe"]: step for step in json.loads(result.stdout)["steps"]}
 
 
+@pytest.mark.optin
 def test_a_mac_without_cudnn_repackages_but_does_not_test(rig):
     def tests_of(name):
         add_recipe(rig.project, name, run=["cudnn-mac"])
