@@ -6,21 +6,23 @@ import subprocess
 
 import pytest
 
-from macgpu.channel import add_extras, layout, open_channel
+from macgpu.channel import add_extras, layout, open_channel, publish
 from macgpu.errors import MacgpuError
-from support.channels import findings, index, offered, run, snapshot
+from support.channels import findings, index, moments, offered, run, snapshot
 from support.cli import REPOSITORY
 
 
 @pytest.mark.parametrize(
-    "leftovers", [None, [], [".DS_Store", "._x", ".gitkeep"], ["noarch/.DS_Store"], ["README.md"]]
+    "leftovers",
+    [None, [], [".DS_Store", "._x", ".gitkeep"], ["README.md"]]
+    + [[f"{folder}/.DS_Store"] for folder in layout.FOLDERS],
 )
 def test_a_missing_or_empty_folder_becomes_a_channel(tmp_path, leftovers):
     folder = tmp_path / "a" / "b"
     if leftovers is not None:
         folder.mkdir(parents=True)
         for name in leftovers:
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).touch()
     assert open_channel(folder, create=True).entries() == []
     assert offered(folder) == {}
@@ -197,3 +199,19 @@ def test_the_released_names_of_the_methods_still_work(channel):
         assert opened.save(change, opened.catalog()) == []
     with opened.at_rest(recover=False):
         assert opened.catalog().listing() == opened.entries()
+
+
+@pytest.mark.parametrize("first", ["package", "extra"])
+def test_a_new_folder_reads_as_a_channel_at_every_moment_of_its_first_change(tmp_path, make, first):
+    channel = open_channel(tmp_path / "new")
+    with moments(channel.root) as seen:
+        if first == "package":
+            publish(channel, [make("base")])
+        else:
+            add_extras(channel, {layout.DOCTOR: b"doctor"})
+    contents = [len(each.entries() + each.extras()) for each in map(open_channel, seen)]
+    assert contents == sorted(contents) and {*contents} == {0, 1}
+    for folder in seen:
+        if open_channel(folder).entries():
+            offered(folder)  # Asserts that there are indexes to solve with.
+        assert findings("verify", channel=folder) == []

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.channels import findings, offered, run, snapshot
+from support.channels import findings, moments, offered, run, snapshot
 from support.cli import MACGPU
 from support.faults import may_mount
 from support.hosting import wait_for
@@ -153,3 +153,11 @@ def test_freezes_that_start_together_on_a_new_folder_all_land(upstream, tmp_path
     assert [process.returncode for process in processes] == [0, 0], said
     assert [pins(channel, name) for name in names] == [["app=1.0=0", "base=1.0=0"]] * 2
     assert findings("verify", channel=channel) == []
+
+
+def test_a_second_freeze_can_start_at_every_moment_of_the_first(upstream, tmp_path):
+    with moments(tmp_path / "new") as seen:
+        upstream.freeze(upstream.file("app"), channel=tmp_path / "new")
+    assert len(seen) > 8
+    for folder in seen:
+        upstream.freeze(upstream.file("base", name="other"), "--dry-run", channel=folder)

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from click.testing import CliRunner
 
@@ -44,3 +47,18 @@ def offered(channel):
             )
             records[filename] = record
     return records
+
+
+@contextmanager
+def moments(channel):
+    """Gives a list, which gets a copy of `channel` after each rename: what another process could see."""
+    copies, replace = [], Path.replace
+
+    def watched(source, target):
+        moved = replace(source, target)
+        if Path(target).is_relative_to(channel):
+            copies.append(shutil.copytree(channel, f"{channel}-moments/{len(copies)}"))
+        return moved
+
+    with patch.object(Path, "replace", watched):
+        yield copies

@@ -136,6 +136,9 @@ class Channel:
 
     def save(self, change: Transaction, catalog: Catalog, steps: Steps = ()) -> list[str]:
         """Commit `change` and, after it, the `updates` for `catalog`. Return the paths of those."""
+        if not self.exists() and catalog != Catalog():
+            # To a reader, packages with no catalog beside them are a damaged channel.
+            change.write_first(self.updates(Catalog()))
         paths = []
         for path, data in self.updates(catalog, steps, change):
             change.write(path, data)
@@ -200,12 +203,12 @@ def open_channel(path: Path, *, create: bool = False, notify: Notify = quiet) ->
     return channel
 
 
-def _is_empty(root: Path) -> bool:
+def _is_empty(root: Path, folder: str = "") -> bool:
     """Whether a folder holds only litter, a README, and what the first steps of making a channel leave."""
     return all(
-        name in (layout.PRIVATE, layout.README)
-        or (name in layout.FOLDERS and (root / name).is_dir() and not _names(root / name))
-        for name in _names(root)
+        path in (layout.PRIVATE, layout.README)
+        or (path in layout.FOLDERS and (root / path).is_dir() and _is_empty(root, f"{path}/"))
+        for path in (folder + name for name in _names(root / folder))
     )
 
 

@@ -9,7 +9,7 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -91,6 +91,13 @@ class Transaction:
         staged = self.scratch_path(f"{len(self._moves)}.new")
         staged.write_bytes(data)
         self.move(staged, target)
+
+    def write_first(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Write `files`, to be put in place before all that has been added so far."""
+        count = len(self._moves)
+        for target, data in files:
+            self.write(target, data)
+        self._moves = self._moves[count:] + self._moves[:count]
 
     def staged(self, target: str) -> bytes | None:
         """The bytes that this change will put at `target`, if it puts any there."""

@@ -43,7 +43,8 @@ class Resolver:
 
     def environment(self, name: str, specs: Sequence[str]) -> Resolved:
         """Raises FreezeRefused if no solution loads."""
-        ours = [self._channel.root.resolve()] if self._channel.exists() else []
+        # A channel that another process is making has its catalog before it has an index.
+        ours = [self._channel.root.resolve()] if self._channel.catalog().offered() else []
 
         def solve(without: Sequence[str]) -> Solution:
             # conda takes pip for a dependency of Python, and would refuse a lock that lacked it.
