@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from macgpu.channel import add_extras, open_channel
 from support.channels import findings, index, offered, run, snapshot
 from support.mock_conda_forge import codes, library, pins
 from support.packages import make_package
@@ -93,6 +94,24 @@ def test_verify_repairs_a_lock_or_the_frozen_index(channel, path):
     (channel / path).write_bytes(before[path].replace(b"base", b"vase"))
     assert [subject for _, subject in findings("verify", channel=channel, status=1)] == [path]
     run("verify", "--repair", channel=channel)
+    assert snapshot(channel) == before
+
+
+def test_a_repair_with_no_catalog_tells_a_lock_from_an_environment_file_named_like_one(channel):
+    add_extras(open_channel(channel), {"environments/mine.lock.yml": b"dependencies: [app]\n"})
+    before = snapshot(channel)
+    (channel / "macgpu-channel.json").unlink()
+    assert findings("verify", "--repair", channel=channel) == [("rebuilt", "macgpu-channel.json")]
+    assert snapshot(channel) == before
+
+
+@pytest.mark.parametrize("lost", [LOCK, "environments/lab.explicit.txt"])
+def test_half_a_lock_with_no_catalog_is_frozen_again(upstream, channel, lost):
+    before = snapshot(channel)
+    (channel / "macgpu-channel.json").unlink()
+    (channel / lost).unlink()
+    run("verify", "--repair", channel=channel, status=1)  # The other half is a stray for now.
+    upstream.freeze(upstream.file("app"), channel=channel)
     assert snapshot(channel) == before
 
 

@@ -11,6 +11,8 @@ from macgpu.channel import layout
 from macgpu.channel.access import CHANNEL_NAME, FROZEN_CHANNEL_NAME
 from macgpu.channel.entries import Entry
 
+SIGNATURE = "Written by `macgpu freeze`."
+
 
 @dataclass(frozen=True)
 class Lock:
@@ -25,7 +27,7 @@ class Lock:
 def lock_files(name: str, lock: Lock, members: Sequence[Entry]) -> dict[str, bytes]:
     """By path. Neither holds an address, so both serve wherever the channel is copied."""
     environment_file = [
-        f"# Every package of {name}.yml, for macOS 10.13. Written by `macgpu freeze`.",
+        f"# Every package of {name}.yml, for macOS 10.13. {SIGNATURE}",
         "# Tell conda where the macgpu channel is first, or the name means a channel on conda's public host.",
         f"name: {json.dumps(lock.environment)}",
         "channels:",
@@ -34,7 +36,7 @@ def lock_files(name: str, lock: Lock, members: Sequence[Entry]) -> dict[str, byt
         *sorted(f"  - {entry.name}={entry.version}={entry.build}" for entry in members),
     ]
     explicit_file = [
-        "# Written by `macgpu freeze`. Use it from the top of the channel's folder:",
+        f"# {SIGNATURE} Use it from the top of the channel's folder:",
         f"#   conda create --name NAME --file {layout.explicit_path(name)}",
         "# platform: osx-64",
         "@EXPLICIT",

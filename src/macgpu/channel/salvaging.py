@@ -15,7 +15,7 @@ from macgpu.channel.entries import PATCHABLE, Entry, Patch
 from macgpu.channel.environment_files import parse_environment, specs_in
 from macgpu.channel.folder import Channel
 from macgpu.channel.indexes import indexed_records
-from macgpu.channel.locks import Lock
+from macgpu.channel.locks import SIGNATURE, Lock
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.formats.specs import spec_name
@@ -53,10 +53,22 @@ def _files(channel: Channel, folder: str) -> Iterator[str]:
                 yield f"{folder}/{name}".removeprefix("./")
 
 
+def _is_lock(channel: Channel, path: str) -> bool:
+    """A maintainer's own environment file may be named like one."""
+    return (
+        path.endswith(layout.LOCK_SUFFIX)
+        and layout.is_public(path)
+        and (
+            SIGNATURE.encode() in (channel.read(path) or b"")
+            or (channel.root / f"{path.removesuffix(layout.LOCK_SUFFIX)}.explicit.txt").exists()
+        )
+    )
+
+
 def salvage(channel: Channel) -> Recovered:
     """Without a catalog, the indexes say what was published and yanked. Without those, the files do."""
     paths = [*_files(channel, "."), *_files(channel, layout.ENVIRONMENTS)]
-    paths = [path for path in paths if not path.endswith(layout.LOCK_SUFFIX)]
+    paths = [path for path in paths if not _is_lock(channel, path)]
     extras = {path: file_digest(channel.root / path) for path in filter(layout.is_extra, paths)}
     recovered = Recovered(Catalog(extras=extras), is_salvaged=True)
     for subdir, index in zip(layout.SUBDIRS, layout.INDEXES, strict=True):
@@ -99,7 +111,7 @@ def with_locks(channel: Channel, catalog: Catalog, recovered: Recovered) -> Cata
             catalog = catalog.with_frozen(_read_index(channel, subdir)[0])
     known, locks = {entry.path for entry in catalog.all_packages()}, {}
     for path in _files(channel, layout.ENVIRONMENTS):
-        if not (path.endswith(layout.LOCK_SUFFIX) and layout.is_public(path)):
+        if not _is_lock(channel, path):
             continue
         name = path.partition("/")[2].removesuffix(layout.LOCK_SUFFIX)
         explicit = (channel.read(layout.explicit_path(name)) or b"").decode(errors="replace")
