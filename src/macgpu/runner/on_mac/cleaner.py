@@ -40,11 +40,11 @@ def _kept(work, bazel_cache):
             yield folder, "compile", os.path.join(folder, "lock")
     for folder in _folders(work):
         if _has(folder, "stack-0.yaml"):
-            yield folder, "failed build", os.path.join(work, "." + os.path.basename(folder) + ".lock")
+            yield folder, "build", os.path.join(work, "." + os.path.basename(folder) + ".lock")
     for folder in _folders(os.path.join(work, "runner", "steps")):
         is_uncollected = _has(folder, "result.json") and glob.glob(folder + "/out/*/*-*-*")
         if not is_uncollected:
-            yield folder, "failed build", os.path.join(work, "runner", "lock")
+            yield folder, "build", os.path.join(work, "runner", "lock")
 
 
 def _size(folder):
