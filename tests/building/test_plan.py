@@ -170,7 +170,8 @@ def test_the_input_is_part_of_what_was_published(project, tmp_path):
     assert states()[stem] == "published"
     assert states("--cudnn", cudnn_folder(tmp_path / "unpacked", "7.5.0"))[stem] == "published"
     other = cudnn_archive(tmp_path / "b.tgz", "7.5.1")
-    assert "this copy of cuDNN is a different one" in run("build", "--cudnn", other, status=1).stderr
+    refusal = run("build", "--cudnn", other, "--dry-run", status=1).stderr
+    assert "this copy of cuDNN is a different one" in refusal
 
 
 def test_a_package_from_plain_conda_build_is_taken_as_it_is(project):

@@ -1,6 +1,6 @@
 """Run a macgpu command under real faults. A program, so that it can fork and live in its own namespace.
 
-    faults.py kill  TEMPLATE RESULTS ARGUMENT...   SIGKILL it before its 1st, 2nd, ... file operation
+    faults.py kill  TEMPLATE RESULTS ARGUMENT...   SIGKILL it after each operation that changes the folder
     faults.py fill  TEMPLATE RESULTS ARGUMENT...   run it on a disk with 0, 1, ... free pages
     faults.py pause FUNCTION ARGUMENT...           SIGSTOP it before it first calls FUNCTION
 
@@ -16,6 +16,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from macgpu.cli import cli
@@ -33,15 +34,20 @@ def import_everything():
         importlib.import_module(name)
 
 
-def signal_before(operations, count, number):
+def watch(operations, action):
+    """Call `action` with 0, 1, ... before each operation."""
     calls = itertools.count()
 
-    def watch(frame, event, function):
+    def profile(frame, event, function):
         on_files = event == "c_call" and function.__name__ in operations
-        if on_files and "importlib" not in frame.f_code.co_filename and next(calls) == count:
-            os.kill(os.getpid(), number)
+        if on_files and "importlib" not in frame.f_code.co_filename:
+            action(next(calls))
 
-    sys.setprofile(watch)
+    sys.setprofile(profile)
+
+
+def signal_before(operations, count, number):
+    watch(operations, lambda step: step == count and os.kill(os.getpid(), number))
 
 
 def run_in_child(arguments, channel, log, prepare=lambda: None):
@@ -54,15 +60,27 @@ def run_in_child(arguments, channel, log, prepare=lambda: None):
     cli([*arguments, "--channel", str(channel)])
 
 
+def steps_that_differ(template, results, arguments):
+    """Those before which the folder is not as it was before the last. Most operations only read."""
+    channel, steps = shutil.copytree(template, Path(results, "survey")), Path(results, "steps")
+    states = [None]
+
+    def note(step):
+        states.append({path: (path.lstat().st_ino, path.lstat().st_size) for path in channel.rglob("*")})
+        if states[-1] != states[-2]:
+            with steps.open("a") as file:
+                print(step, file=file)
+
+    run_in_child(arguments, channel, os.devnull, lambda: watch(OPERATIONS, note))
+    return map(int, steps.read_text().split())
+
+
 def kill(template, results, *arguments):
-    for step in itertools.count():
-        channel = shutil.copytree(template, Path(results, str(step)))
-        status = run_in_child(
-            arguments,
-            channel,
-            f"{channel}.log",
-            lambda step=step: signal_before(OPERATIONS, step, signal.SIGKILL),
-        )
+    never = -1
+    for number, step in enumerate([*steps_that_differ(template, results, arguments), never]):
+        channel = shutil.copytree(template, Path(results, str(number)))
+        prepare = partial(signal_before, OPERATIONS, step, signal.SIGKILL)
+        status = run_in_child(arguments, channel, f"{channel}.log", prepare)
         if status != -signal.SIGKILL:
             return status
 

@@ -4,11 +4,11 @@ import functools
 import os
 import subprocess
 
-import pytest
-
 
 def missing(reason):
     """Skip the test. CI must run everything, so there it fails."""
+    import pytest  # The stand-in Mac's programs load this module, and start hundreds of times.
+
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
