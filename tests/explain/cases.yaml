@@ -647,6 +647,12 @@
   codes: [link-check-crashed]
   says: [overlinking_ignore_patterns]
 - log: "cat: No such file or directory: '/usr/lib/libz.tbd'"
+- log: |
+    WARNING: failed to get package records, retrying.  exception was: Unsatisfiable dependencies for platform osx-64: {MatchSpec("mkl-include=2019")}
+    ERROR: Failed to get package records, max retries exceeded.
+  codes: [recipe-unsolvable]
+  says: [osx-64, mkl-include=2019, macgpu sources]
+- log: 'WARNING: failed to get package records, retrying.  exception was: Unsatisfiable dependencies for platform osx-64: {MatchSpec("six")}'
 - log: "ld: can't open -exported_symbols_list file: -filelist"
   codes: [link-line-too-long]
   says: [tensorflow/tensorflow.bzl]

@@ -13,10 +13,11 @@ from support.tools import tool
 pytestmark = pytest.mark.slow
 
 
-def build(folder, script):
+def build(folder, script, host=()):
     recipe = folder / "recipe"
     recipe.mkdir()
-    (recipe / "meta.yaml").write_text("package: {name: sample, version: '1'}\nbuild: {noarch: generic}\n")
+    meta = "package: {name: sample, version: '1'}\nbuild: {noarch: generic}\n"
+    (recipe / "meta.yaml").write_text(meta + f"requirements: {{host: {list(host)}}}\n")
     (recipe / "build.sh").write_text(script)
     (recipe / "recipe_error.py").symlink_to(REPOSITORY / "scripts/helpers/recipe_error.py")
     channel = index_folder(folder / "channel").as_uri()
@@ -45,3 +46,14 @@ def test_conda_builds_traceback_is_not_taken_for_the_error(tmp_path):
     status, explanation = build(tmp_path, "no-such-compiler a.c\n")
     assert (status, explanation.findings) == (1, [])
     assert explanation.first_error.text.endswith("no-such-compiler: command not found")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "code"),
+    [("mkl-include 2019.*", "recipe-unsolvable"), ("cudnn-mac", "package-not-in-channel")],
+)
+def test_a_requirement_that_no_channel_has(tmp_path, requirement, code):
+    status, explanation = build(tmp_path, "true\n", host=[requirement])
+    (finding,) = explanation.findings
+    assert (status, finding.code) == (1, code)
+    assert requirement.split()[0] in finding.message

@@ -99,7 +99,11 @@ CLUES = {
     "bazel_release": [r"you have bazel " + _BAZEL, r"build label: " + _BAZEL, r"bazel version is " + _BAZEL],
     "bazel": [r"executing genrule", r"/execroot/", r"\.runfiles/"],
     "ccache": [r"/usr/local/opt/ccache/libexec"],
-    "conda_build": [r"conda_build/", r"dependencyneedsbuildingerror"],
+    "conda_build": [
+        r"conda_build/",
+        r"dependencyneedsbuildingerror",
+        r"package records, max retries exceeded",
+    ],
     "unsolvable": [
         r"unsatisfiable",
         r"resolvepackagenotfound",

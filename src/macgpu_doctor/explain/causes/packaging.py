@@ -6,6 +6,22 @@ from macgpu_doctor.explain.causes.cause import Cause, says
 
 CAUSES = [
     Cause(
+        "recipe-unsolvable",
+        "conda-build cannot make one of the recipe's environments",
+        [
+            r"unsatisfiable dependencies for platform [a-z]{3,7}-(?:64|arm64|aarch64): \{",
+            r"packages are not available from current channels: - [a-z_]",
+        ],
+        says(
+            "The channels lack a package that it needs, or have no build of it that fits with the rest.",
+            "Correct its name or its pin, in meta.yaml or in the stack's file. Check that conda-forge is "
+            "among the channels, and that a mirror of it has the package. `macgpu sources` solves each "
+            "environment without a Mac.",
+        ),
+        "conda-build's own messages",
+        needs=["conda_build"],
+    ),
+    Cause(
         "link-check-crashed",
         "conda-build's link check crashes on a broken link in macOS",
         [r"no such file or directory: [^:]{1,400}?\.tbd\b"],

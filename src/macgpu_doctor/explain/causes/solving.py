@@ -35,7 +35,8 @@ _RIVAL = "(?P<rival>" + "|".join(name for framework in FRAMEWORKS for name in fr
 _DEPENDENCY = "(?!" + OUR_PACKAGES + r")(?P<dependency>[a-z][a-z_-]{1,40})"
 _LOCK = "the channel's lock file (environments/NAME.lock.yml, which `macgpu freeze` writes)"
 _UPDATE_CONDA = "Run `conda update -n base conda`, or use micromamba."
-_UNNAMED = ["conflict-not-named"]
+_OF_A_RECIPE = ["recipe-unsolvable"]
+_UNNAMED = ["conflict-not-named"] + _OF_A_RECIPE
 
 
 def _conda_lacks(package):
@@ -193,6 +194,7 @@ CAUSES = [
         _no_official_package,
         'NVIDIA forum, "CUDA in Macbook Pro (early 2013)"',
         unless=["other_system"],
+        hides=_OF_A_RECIPE,
     ),
     Cause(
         "package-not-in-channel",
@@ -207,6 +209,7 @@ CAUSES = [
         + http_status("(?P<status>404)", r"[^\])]{1,300}?/noarch/(?:current_)?repodata\.json(?!\.zst)"),
         _our_package_missing,
         _CLIENTS,
+        hides=_OF_A_RECIPE,
     ),
     Cause(
         "dependency-missing",
@@ -218,6 +221,7 @@ CAUSES = [
         _missing_dependency,
         _CLIENTS,
         needs=["our_package"],
+        hides=_OF_A_RECIPE,
     ),
     Cause(
         "not-high-sierra",
@@ -230,7 +234,7 @@ CAUSES = [
         _CLIENTS,
         needs=["unsolvable"],
         unless=["high_sierra"],
-        hides=["package-not-in-channel", "built-for-other-python"],
+        hides=["package-not-in-channel", "built-for-other-python"] + _OF_A_RECIPE,
     ),
     Cause(
         "needs-later-macos",
