@@ -34,7 +34,7 @@ SOUND_WHEELS = [
     ("ninja==1.11.1.1", "3.12"),
     ("zstandard==0.23.0", "3.13"),
     ("torch==1.0.1", "3.6"),
-    ("tensorflow==1.12.0", "3.6"),
+    pytest.param("tensorflow==1.12.0", "3.6", marks=pytest.mark.optin),
 ]
 # For Python 3.6: what users install beside a framework.
 MORE_SOUND_WHEELS = """scipy==1.5.4 matplotlib==3.3.4 lxml==4.6.3 protobuf==3.6.1 grpcio==1.16.1 PyYAML==5.4.1

@@ -1,12 +1,16 @@
 """`macgpu build PATH`: an ordinary recipe from anywhere."""
 
 import json
+from urllib.request import urlretrieve
 
 import pytest
 
 from macgpu.formats.conda_package import read_info
+from macgpu.tools.environments import ensure_environment
 from support.cli import macgpu
+from support.clients import installed
 from support.plans import pretend_published, states
+from support.projects import edit
 
 META = """\
 package:
@@ -29,6 +33,7 @@ test:
   imports:
     - my_models
 """
+INDEXED = ("name", "version", "build", "build_number", "subdir", "noarch", "depends", "md5", "sha256", "size")
 FRAMEWORK = "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"
 
 
@@ -50,11 +55,30 @@ def test_it_waits_for_the_framework_that_it_needs(project, add_on):
         assert states(path) == {"my-models-0.3-noarch_0": "planned"}
 
 
+def mirror_of_python_38(folder):
+    """conda-forge's own files. conda-build takes minutes to read its whole index and unpack Python 3.6."""
+    records = installed(ensure_environment("python-3.8-pip", ["python=3.8", "pip"])).values()
+    for subdir in ("linux-64", "noarch"):
+        (folder / subdir).mkdir(parents=True)
+        index = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": {}}
+        for record in (record for record in records if record["subdir"] == subdir):
+            urlretrieve(record["url"], folder / subdir / record["fn"])
+            section = "packages.conda" if record["fn"].endswith(".conda") else "packages"
+            index[section][record["fn"]] = {key: record[key] for key in INDEXED if key in record}
+        (folder / subdir / "repodata.json").write_text(json.dumps(index))
+    return folder.as_uri()
+
+
 @pytest.mark.slow
-def test_a_noarch_python_recipe_builds_here_on_top_of_our_framework(project, add_on):
+@pytest.mark.parametrize("source", ["mirror", pytest.param("conda-forge", marks=pytest.mark.optin)])
+def test_a_noarch_python_recipe_builds_here_on_top_of_our_framework(project, add_on, tmp_path, source):
+    env = {"CONDA_PKGS_DIRS": tmp_path / "pkgs"}
+    if source == "mirror":
+        env["MACGPU_CONDA_FORGE"] = mirror_of_python_38(tmp_path / "mirror")
+        edit(add_on / "recipe/meta.yaml", "- python\n", "- python 3.8.*\n")
     pretend_published(project, FRAMEWORK)
     arguments = ["build", "recipe", "--json", "--channel", project.root / "channel"]
-    (step,) = json.loads(macgpu(*arguments, cwd=add_on).stdout)["steps"]
+    (step,) = json.loads(macgpu(*arguments, cwd=add_on, env=env).stdout)["steps"]
     assert step["state"] == "built"
     info = read_info(project.root / "channel/noarch/my-models-0.3-noarch_0.conda")
     assert "site-packages/my_models.py" in info.paths and "pytorch-cuda-mac" in info.depends

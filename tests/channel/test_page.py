@@ -442,7 +442,9 @@ def test_its_very_lines_take_an_owner_all_the_way(site, tmp_path, kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "scheme"), [("conda", "http"), ("conda-4.9", "file")])
+@pytest.mark.parametrize(
+    ("kind", "scheme"), [pytest.param("conda", "http", marks=pytest.mark.optin), ("conda-4.9", "file")]
+)
 def test_its_lines_work_from_a_copy_at_any_other_address(site, tmp_path, kind, scheme):
     client, browser = site.lookalikes.furnish(Client(tmp_path / "home", kind)), site.browser
     copy = shutil.copytree(site.root, tmp_path / "web" / "Al's GPU channel")

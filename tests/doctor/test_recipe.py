@@ -65,6 +65,7 @@ def test_it_builds_installs_and_runs(tmp_path, expected):
         assert b"TensorFlow 1.1.0 fits" in text
 
 
+@pytest.mark.optin
 def test_it_builds_from_the_wheel_that_an_sdist_makes(tmp_path, expected):
     hatchling = [sys.executable, "-m", "hatchling", "build", "-d", tmp_path, "-t"]
     subprocess.run([*hatchling, "sdist"], cwd=REPOSITORY, check=True)

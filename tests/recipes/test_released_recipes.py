@@ -40,7 +40,7 @@ def test_a_copy_of_torchvision_builds_under_plain_conda_build(tmp_path):
     assert "lib/python3.6/site-packages/torchvision/transforms/functional.py" in info.paths
 
 
-@pytest.mark.parametrize("builder", ["conda-build", "macgpu"])
+@pytest.mark.parametrize("builder", [pytest.param("conda-build", marks=pytest.mark.optin), "macgpu"])
 def test_a_copy_of_tensorflow_builds_a_wheel_of_ones_own(tmp_path, builder):
     project = small_project(tmp_path / "project", "cudatoolkit", "cudnn")
     folder = copy_recipe(project, "tensorflow-1.1")

@@ -1,7 +1,6 @@
 """`macgpu build --on` over a real sshd, with the real PyTorch recipe on the stand-in Mac."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -49,6 +48,7 @@ def test_pytorch_is_compiled_there_and_published_here(rig, tmp_path):
     assert "homebrew-interference" in shown.split("Building")[0]
     assert steps["pytorch"]["state"] == "built"
     assert shown.index("doctor") < shown.index("Building cudnn-mac") < shown.index("Published pytorch")
+    assert "66% done" in shown
     entry = rig.published()["pytorch-cuda-mac"]
     assert "GT 650M" in entry.gpus
     assert b"/Users/builder" not in b"".join(read_info(rig.channel / entry.path).files.values())
@@ -130,16 +130,16 @@ def test_every_environment_is_solved_before_the_first_compile(rig, tmp_path):
 
 
 def test_a_damaged_transfer_is_caught_both_ways_and_costs_no_second_compile(rig, tmp_path):
-    _, shown = rig.build("pytorch", status=1, env=spoiling(rig, tmp_path, "{spoil} | {ssh}"))
+    add_recipe(rig.project, "one", f"echo >> {tmp_path}/compiles", run=["cudatoolkit-mac"], needs_mac=True)
+    _, shown = rig.build("one", status=1, env=spoiling(rig, tmp_path, "{spoil} | {ssh}"))
     assert "was damaged on its way to builder@mac" in shown
 
-    _, shown = rig.build("pytorch", status=1, env=spoiling(rig, tmp_path, "{ssh} | {spoil}"))
-    assert "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1.conda was damaged on its way from" in shown
-    assert "pytorch-cuda-mac" not in rig.published()
+    _, shown = rig.build("one", status=1, env=spoiling(rig, tmp_path, "{ssh} | {spoil}"))
+    assert "one-1.0-cuda100_0.conda was damaged on its way from" in shown
+    assert "one" not in rig.published()
 
-    compiles = len(rig.mac.calls("setup.py"))
-    assert rig.build("pytorch")[0]["pytorch"]["state"] == "built"
-    assert len(rig.mac.calls("setup.py")) == compiles
+    assert rig.build("one")[0]["one"]["state"] == "built"
+    assert (tmp_path / "compiles").read_text() == "\n"
 
 
 def test_a_stack_whose_toolkit_the_mac_lacks_waits_even_when_nothing_else_is_left(rig):
@@ -160,19 +160,11 @@ def test_a_mac_without_conda_build_is_told_how_to_get_it(rig):
     assert "scripts/prepare-mac" in rig.build("pytorch", status=1)[1].splitlines()[-1]
 
 
-def build_on_the_mac(rig, *recipes):
-    env = {"MACGPU_WORK": rig.mac_work, "MACGPU_CACHE": os.environ["MACGPU_CACHE"]}
-    script = 'PATH=~/miniforge3/bin:$PATH exec "$@" 2>/dev/null'
-    command = [sys.executable, "-m", "macgpu", "build", "--json", "--channel", rig.channel, "--cuda", "10.0"]
-    result = rig.mac.run("bash", "-c", script, "-", *command, *recipes, env=env, cwd=rig.project.root)
-    return {step["recipe"]: step for step in json.loads(result.stdout)["steps"]}
-
-
 @pytest.mark.optin
 def test_a_mac_without_cudnn_repackages_but_does_not_test(rig):
     def tests_of(name):
         add_recipe(rig.project, name, run=["cudnn-mac"])
-        return read_info(Path(build_on_the_mac(rig, name)[name]["file"])).extra["macgpu_tests"]
+        return read_info(Path(rig.build_on_the_mac(name)[name]["file"])).extra["macgpu_tests"]
 
     assert tests_of("with") == "macos"
     for library in rig.mac.path("/usr/local/cuda/lib").glob("libcudnn*"):
@@ -192,8 +184,7 @@ def test_a_channel_that_cannot_take_the_package_costs_no_second_compile(rig, tmp
     assert (tmp_path / "compiles").read_text() == "\n"
 
 
-def test_on_the_mac_itself_the_same_command_compiles(rig):
+def test_on_the_mac_itself_the_environments_are_solved_first_too(rig):
     add_recipe(rig.project, "unsolvable", run=["no-such-package"], needs_mac=True)
-    steps = build_on_the_mac(rig, "pytorch", "unsolvable")
-    assert steps["pytorch"]["state"] == "built"
-    assert steps["unsolvable"]["reason"].startswith("its test environment cannot be solved")
+    step = rig.build_on_the_mac("unsolvable")["unsolvable"]
+    assert step["reason"].startswith("its test environment cannot be solved")

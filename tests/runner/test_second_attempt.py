@@ -9,19 +9,28 @@ pytestmark = pytest.mark.slow
 PROMISE = '"{{ cuda_architectures }}"'
 
 
-def test_over_ssh_a_failed_audit_costs_no_compile_and_fresh_starts_over(rig):
+def here(rig, *options):
+    return rig.build_on_the_mac("pytorch", *options)["pytorch"]
+
+
+def over_ssh(rig, *options):
+    return rig.build("pytorch", *options, status=None)[0]["pytorch"]
+
+
+@pytest.mark.parametrize(
+    ("one_way", "other_way"), [(here, over_ssh), pytest.param(over_ssh, here, marks=pytest.mark.optin)]
+)
+def test_a_failed_audit_costs_no_compile_and_fresh_starts_over(rig, one_way, other_way):
     meta = rig.project.recipes / "pytorch/meta.yaml"
     edit(meta, PROMISE, '"3.0 3.7"')
-    steps, shown = rig.build("pytorch", status=1)
-    assert "missing-architecture" in [finding["code"] for finding in steps["pytorch"]["findings"]]
-    assert "66% done" in shown
+    assert "missing-architecture" in [finding["code"] for finding in one_way(rig)["findings"]]
     everything = rig.mac.take_compiled()
     assert "THCTensorMath.cu" in everything
 
     edit(meta, '"3.0 3.7"', PROMISE)
-    assert rig.build("pytorch")[0]["pytorch"]["state"] == "built"
+    assert other_way(rig)["state"] == "built"
     assert rig.mac.take_compiled() == []
 
     edit(meta, "set build_number = 1", "set build_number = 2")
-    assert rig.build("pytorch", "--fresh")[0]["pytorch"]["state"] == "built"
+    assert one_way(rig, "--fresh")["state"] == "built"
     assert rig.mac.take_compiled() == everything

@@ -63,7 +63,7 @@ def pip_install(prefix, name, version):
     ("kind", "name", "version"),
     [
         ("conda", "tensorflow", "2.6.2"),
-        ("conda-4.9", "tensorflow", "1.1.0"),
+        pytest.param("conda-4.9", "tensorflow", "1.1.0", marks=pytest.mark.optin),
         ("micromamba", "tf-nightly", "1.15"),
     ],
 )

@@ -19,6 +19,7 @@ package:
 build:
   number: {{{{ build_number }}}}
   string: cuda{{{{ cuda_version | replace(".", "") }}}}_{{{{ build_number }}}}
+  activate_in_script: false  # Spares three starts of conda.
 requirements:
   run:
 {run}
