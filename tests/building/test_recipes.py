@@ -81,7 +81,7 @@ def steps(project):
         ("name: one", "name: ../one", "no usable package/name"),
         ("about:", "outputs:\n  - name: two\nabout:", "has `outputs`"),
         ("  version", "\tversion", "not valid YAML"),
-        ("  run:", "  run: [six]", "line 9: conda-build reads `run: .six.` as a selector"),
+        ("  run:", "  run: [six]", "line 10: conda-build reads `run: .six.` as a selector"),
         ("= 0", "= 1 // 0", "cannot be rendered"),
     ],
 )
