@@ -307,6 +307,16 @@ def test_a_dry_run_judges_the_file_as_it_would_be(site, home, tmp_path, monkeypa
     assert locations.condarc_path().read_text() == old
 
 
+@pytest.mark.parametrize(
+    ("kind", "folder", "warns"),
+    [("micromamba", "NO NAME", True), ("micromamba", "USB", False), ("conda-4.9", "NO NAME", False)],
+)
+def test_micromambas_user_hears_that_a_space_will_stop_it(site, tmp_path, monkeypatch, kind, folder, warns):
+    use(kind, monkeypatch)
+    output = connect(shutil.copytree(site.root, tmp_path / folder / "macgpu"))
+    assert ("has a space in its path" in output) == warns
+
+
 def test_a_conda_that_cannot_read_its_settings_is_no_success(site, home, monkeypatch):
     use("conda", monkeypatch)
     (home / ".conda").mkdir()

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -85,6 +86,8 @@ def test_the_explicit_file_installs_from_a_mirror_with_no_network(channel, stick
 @pytest.mark.optin
 @pytest.mark.parametrize("kind", CLIENTS)
 def test_the_lock_installs_from_a_mirror_with_no_network(channel, stick, tmp_path, kind):
+    if kind == "micromamba":  # It takes no space in a channel's path, and `connect` says so.
+        stick = shutil.copytree(stick, tmp_path / "USB")
     client = user(tmp_path, kind, stick)
     client.shell(
         f"conda env create -f {shlex.quote(str(stick))}/environments/lab.lock.yml", launcher=cut_off()

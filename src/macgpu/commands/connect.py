@@ -41,7 +41,7 @@ def command(url: str, user: str, dry_run: bool) -> None:
       macgpu connect ./channel
     """
     from macgpu.channel.access import CHANNEL_NAME
-    from macgpu.connecting.address import parse_address
+    from macgpu.connecting.address import folder_of, parse_address
     from macgpu.connecting.asking import ask_clients
     from macgpu.connecting.connection import plan_connection
     from macgpu_doctor.core.conda_settings import describe
@@ -70,6 +70,12 @@ def command(url: str, user: str, dry_run: bool) -> None:
         say(f"The channel at {connection.url} answers. Nothing was changed.")
     else:
         say(f"`-c macgpu` means {connection.url}.")
+    if clients.only_micromamba and " " in str(folder_of(connection.url) or ""):
+        print_warning(
+            "micromamba cannot use a channel's folder that has a space in its path.",
+            "Rename the disk or the folder, and connect again. Or install from an "
+            "environments/NAME.explicit.txt, which works from any folder.",
+        )
     _suggest(connection, clients)
 
 

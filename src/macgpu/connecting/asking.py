@@ -66,6 +66,7 @@ class Clients:
 
     settings: list[Settings]
     has_client: bool
+    only_micromamba: bool = False
 
     def obstacles(self, name: str, url: str | None = None) -> list[Obstacle]:
         found: dict[str, Obstacle] = {}
@@ -83,7 +84,7 @@ def ask_clients(draft: bytes | None = None) -> Clients:
             return Clients([_ask_conda(trial, str(conda))], True)
         shown = trial.run(micromamba, *conda_settings.MICROMAMBA_SHOW).stdout if micromamba else ""
     answers = [_from_files(draft), conda_settings.parse_micromamba(shown)]
-    return Clients([settings for settings in answers if settings], bool(micromamba))
+    return Clients([settings for settings in answers if settings], bool(micromamba), bool(micromamba))
 
 
 def _ask_conda(trial: _Trial, conda: str) -> Settings:
