@@ -56,7 +56,7 @@ def test_it_waits_for_the_framework_that_it_needs(project, add_on):
 
 
 def mirror_of_python_38(folder):
-    """conda-forge's own files. conda-build takes minutes to read its whole index and unpack Python 3.6."""
+    """conda-forge's own files. conda-build is slow to read its whole index, and to unpack Python 3.6."""
     records = installed(ensure_environment("python-3.8-pip", ["python=3.8", "pip"])).values()
     for subdir in ("linux-64", "noarch"):
         (folder / subdir).mkdir(parents=True)

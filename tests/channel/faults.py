@@ -34,20 +34,13 @@ def import_everything():
         importlib.import_module(name)
 
 
-def watch(operations, action):
-    """Call `action` with 0, 1, ... before each operation."""
-    calls = itertools.count()
-
-    def profile(frame, event, function):
+def signal_before(operations, is_due, number):
+    def watch(frame, event, function):
         on_files = event == "c_call" and function.__name__ in operations
-        if on_files and "importlib" not in frame.f_code.co_filename:
-            action(next(calls))
+        if on_files and "importlib" not in frame.f_code.co_filename and is_due():
+            os.kill(os.getpid(), number)
 
-    sys.setprofile(profile)
-
-
-def signal_before(operations, count, number):
-    watch(operations, lambda step: step == count and os.kill(os.getpid(), number))
+    sys.setprofile(watch)
 
 
 def run_in_child(arguments, channel, log, prepare=lambda: None):
@@ -60,27 +53,26 @@ def run_in_child(arguments, channel, log, prepare=lambda: None):
     cli([*arguments, "--channel", str(channel)])
 
 
-def steps_that_differ(template, results, arguments):
-    """Those before which the folder is not as it was before the last. Most operations only read."""
-    channel, steps = shutil.copytree(template, Path(results, "survey")), Path(results, "steps")
-    states = [None]
+def kill_after_changes(channel, count):
+    """Most operations only read, and a kill before one of those would leave nothing new."""
+    states = []
 
-    def note(step):
-        states.append({path: (path.lstat().st_ino, path.lstat().st_size) for path in channel.rglob("*")})
-        if states[-1] != states[-2]:
-            with steps.open("a") as file:
-                print(step, file=file)
+    def is_due():
+        found = {path: path.lstat() for path in channel.rglob("*")}
+        state = {path: (each.st_ino, each.st_size, each.st_mode) for path, each in found.items()}
+        if states[-1:] != [state]:
+            states.append(state)
+        return len(states) > count
 
-    run_in_child(arguments, channel, os.devnull, lambda: watch(OPERATIONS, note))
-    return map(int, steps.read_text().split())
+    signal_before(OPERATIONS, is_due, signal.SIGKILL)
 
 
 def kill(template, results, *arguments):
-    never = -1
-    for number, step in enumerate([*steps_that_differ(template, results, arguments), never]):
-        channel = shutil.copytree(template, Path(results, str(number)))
-        prepare = partial(signal_before, OPERATIONS, step, signal.SIGKILL)
-        status = run_in_child(arguments, channel, f"{channel}.log", prepare)
+    for step in itertools.count():
+        channel = shutil.copytree(template, Path(results, str(step)))
+        status = run_in_child(
+            arguments, channel, f"{channel}.log", partial(kill_after_changes, channel, step)
+        )
         if status != -signal.SIGKILL:
             return status
 
@@ -101,7 +93,8 @@ def fill(template, results, *arguments):
 
 
 def pause(function, *arguments):
-    signal_before({function}, 0, signal.SIGSTOP)
+    calls = itertools.count()
+    signal_before({function}, lambda: next(calls) == 0, signal.SIGSTOP)
     cli(arguments)
 
 

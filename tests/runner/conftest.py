@@ -42,12 +42,13 @@ class Rig:
         steps = json.loads(result.stdout)["steps"] if result.stdout else ()
         return {step["recipe"]: step for step in steps}, result.stderr
 
-    def build_on_the_mac(self, *recipes):
+    def build_on_the_mac(self, *recipes, status=0):
         """With no SSH. Gives {recipe: its step in the JSON}."""
         env = {"MACGPU_WORK": self.mac_work, "MACGPU_CACHE": os.environ["MACGPU_CACHE"]}
         script = 'PATH=~/miniforge3/bin:$PATH exec "$@" 2>/dev/null'
         command = [*MACGPU, "build", "--json", "--channel", self.channel, "--cuda", "10.0", *recipes]
         result = self.mac.run("bash", "-c", script, "-", *command, env=env, cwd=self.project.root)
+        assert result.returncode == status, result.stdout
         return {step["recipe"]: step for step in json.loads(result.stdout)["steps"]}
 
     def start(self, *recipes):

@@ -186,5 +186,7 @@ def test_a_channel_that_cannot_take_the_package_costs_no_second_compile(rig, tmp
 
 def test_on_the_mac_itself_the_environments_are_solved_first_too(rig):
     add_recipe(rig.project, "unsolvable", run=["no-such-package"], needs_mac=True)
-    step = rig.build_on_the_mac("unsolvable")["unsolvable"]
-    assert step["reason"].startswith("its test environment cannot be solved")
+    add_recipe(rig.project, "one", needs_mac=True)
+    steps = rig.build_on_the_mac("one", "unsolvable", status=1)
+    assert steps["one"]["state"] == "built"
+    assert steps["unsolvable"]["reason"].startswith("its test environment cannot be solved")

@@ -9,12 +9,12 @@ pytestmark = pytest.mark.slow
 PROMISE = '"{{ cuda_architectures }}"'
 
 
-def here(rig, *options):
-    return rig.build_on_the_mac("pytorch", *options)["pytorch"]
+def here(rig, *options, status=0):
+    return rig.build_on_the_mac("pytorch", *options, status=status)["pytorch"]
 
 
-def over_ssh(rig, *options):
-    return rig.build("pytorch", *options, status=None)[0]["pytorch"]
+def over_ssh(rig, *options, status=0):
+    return rig.build("pytorch", *options, status=status)[0]["pytorch"]
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def over_ssh(rig, *options):
 def test_a_failed_audit_costs_no_compile_and_fresh_starts_over(rig, one_way, other_way):
     meta = rig.project.recipes / "pytorch/meta.yaml"
     edit(meta, PROMISE, '"3.0 3.7"')
-    assert "missing-architecture" in [finding["code"] for finding in one_way(rig)["findings"]]
+    assert "missing-architecture" in [finding["code"] for finding in one_way(rig, status=1)["findings"]]
     everything = rig.mac.take_compiled()
     assert "THCTensorMath.cu" in everything
 
