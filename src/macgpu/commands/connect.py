@@ -70,7 +70,7 @@ def command(url: str, user: str, dry_run: bool) -> None:
         say(f"The channel at {connection.url} answers. Nothing was changed.")
     else:
         say(f"`-c macgpu` means {connection.url}.")
-    if clients.only_micromamba and " " in str(folder_of(connection.url) or ""):
+    if clients.program == "micromamba" and " " in str(folder_of(connection.url) or ""):
         print_warning(
             "micromamba cannot use a channel's folder that has a space in its path.",
             "Rename the disk or the folder, and connect again. Or install from an "
@@ -86,7 +86,7 @@ def _suggest(connection: "Connection", clients: "Clients") -> None:
     from macgpu_doctor.core.conda_settings import describe
 
     url, catalog = connection.url, connection.catalog
-    if not clients.has_client:
+    if not clients.program:
         say(f"No conda was found here. {url}/{PAGE} says how to get one.")
     if catalog is None:
         say("To see what it has: conda search --override-channels -c macgpu")

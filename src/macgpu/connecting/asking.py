@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from macgpu.connecting.locations import condarc_path
 from macgpu.errors import MacgpuError
@@ -65,8 +65,8 @@ class Clients:
     """The settings of each client that this user has."""
 
     settings: list[Settings]
-    has_client: bool
-    only_micromamba: bool = False
+    program: Literal["conda", "micromamba"] | None
+    """conda, where there are both."""
 
     def obstacles(self, name: str, url: str | None = None) -> list[Obstacle]:
         found: dict[str, Obstacle] = {}
@@ -81,10 +81,10 @@ def ask_clients(draft: bytes | None = None) -> Clients:
     conda, micromamba = find_conda(), shutil.which(os.environ.get("MAMBA_EXE") or "micromamba")
     with _trying(draft) as trial:
         if conda:
-            return Clients([_ask_conda(trial, str(conda))], True)
+            return Clients([_ask_conda(trial, str(conda))], "conda")
         shown = trial.run(micromamba, *conda_settings.MICROMAMBA_SHOW).stdout if micromamba else ""
     answers = [_from_files(draft), conda_settings.parse_micromamba(shown)]
-    return Clients([settings for settings in answers if settings], bool(micromamba), bool(micromamba))
+    return Clients([settings for settings in answers if settings], "micromamba" if micromamba else None)
 
 
 def _ask_conda(trial: _Trial, conda: str) -> Settings:

@@ -74,9 +74,8 @@ def _recipe_text(folder: Path, files: RecipeFiles, project: Project) -> Iterator
         if name.endswith(".sh") and clean_bytes(saved := (folder / name).read_bytes()) != saved:
             message = "Under plain conda-build, bash fails on CRLF or a BOM."
             yield CODES.finding("windows-text", subject, message, "Save it as UTF-8 with LF line endings.")
-        for module in (
-            sorted(set(_IMPORT.findall(content))) if name.endswith(".py") and project.has_links else ()
-        ):
+        needs_links = name.endswith(".py") and project.has_links
+        for module in sorted(set(_IMPORT.findall(content))) if needs_links else ():
             file = f"{module.decode()}.py"
             places = (folder / file, folder / HELPERS_LINK / file)
             if (project.helpers / file).exists() and not any(place.exists() for place in places):
