@@ -5,7 +5,7 @@ import shutil
 from typing import NamedTuple, Optional
 
 from cudnn_files import sha256_of
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 from versions import has_prefix
 
 NVIDIA = "https://developer.download.nvidia.com/compute/redist/cudnn"
@@ -60,7 +60,7 @@ def newest_release(cuda: str, series: str) -> Release:
     for release in reversed(RELEASES):
         if release.cuda == cuda and has_prefix(release.version, series):
             return release
-    raise RecipeError(f"No checksum is on record for cuDNN {series} for CUDA {cuda}.", _BY_HAND)
+    raise MacgpuError(f"No checksum is on record for cuDNN {series} for CUDA {cuda}.", _BY_HAND)
 
 
 def download(release: Release, folder: str, mirror: Optional[str] = None) -> str:
@@ -70,7 +70,7 @@ def download(release: Release, folder: str, mirror: Optional[str] = None) -> str
     import urllib.request
 
     if mirror and "@" in mirror:
-        raise RecipeError("MACGPU_CUDNN_MIRROR cannot hold a user name or a password.", _BY_HAND)
+        raise MacgpuError("MACGPU_CUDNN_MIRROR cannot hold a user name or a password.", _BY_HAND)
     url = f"{(mirror or NVIDIA).rstrip('/')}/{release.folder}/{release.file_name}"
     path = os.path.join(folder, release.file_name)
     print(f"Downloading {url}", flush=True)
@@ -78,11 +78,11 @@ def download(release: Release, folder: str, mirror: Optional[str] = None) -> str
         with urllib.request.urlopen(url, timeout=60) as response, open(path, "wb") as file:
             shutil.copyfileobj(response, file, 1 << 20)
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise RecipeError(f"Could not download {release.file_name}: {error}", _BY_HAND) from None
+        raise MacgpuError(f"Could not download {release.file_name}: {error}", _BY_HAND) from None
     found = sha256_of(path)
     if found != release.sha256:
         os.remove(path)
-        raise RecipeError(
+        raise MacgpuError(
             f"The download of {release.file_name} has the sha256 {found}, not {release.sha256}. "
             "It was cut short, or the server sent something else.",
             _BY_HAND,

@@ -1,7 +1,7 @@
 # MACGPU_CUDNN=PATH repackages your copy of cuDNN, and MACGPU_ACCEPT_NVIDIA_LICENSE=1 downloads one.
 # With neither, this makes the `external` build, which tells conda that cuDNN is installed by hand.
 {% set external = not environ.get("MACGPU_CUDNN") and environ.get("MACGPU_ACCEPT_NVIDIA_LICENSE") != "1" %}
-{% set build_number = 1 %}
+{% set build_number = 2 %}
 {% set library = "libcudnn." ~ (cudnn_version | string).split(".")[0] ~ ".dylib" %}
 
 package:

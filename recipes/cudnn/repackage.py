@@ -15,8 +15,9 @@ from typing import Any, Dict, List, Optional, Tuple
 
 import cudnn_releases
 from cudnn_files import Cudnn, dotted, find_cudnn, sha256_of
+from entry_point import run
 from folder_settings import path_setting
-from recipe_error import RecipeError, run
+from macgpu_error import MacgpuError
 from versions import has_prefix
 
 
@@ -51,10 +52,10 @@ def inspect(source: str) -> Dict[str, Any]:
 def _check_stack(source: str, found: Cudnn, cuda: str, series: str) -> None:
     fix = f'Download cuDNN {series} for CUDA {cuda}, "Library for OSX", from NVIDIA\'s cuDNN archive.'
     if not has_prefix(dotted(found.version), series):
-        raise RecipeError(f"{source} is cuDNN {dotted(found.version)}, but CUDA {cuda} needs {series}.", fix)
+        raise MacgpuError(f"{source} is cuDNN {dotted(found.version)}, but CUDA {cuda} needs {series}.", fix)
     made_for, warnings = _provenance(source)
     if made_for not in (None, cuda):
-        raise RecipeError(f"{source} is cuDNN for CUDA {made_for}, not for CUDA {cuda}.", fix)
+        raise MacgpuError(f"{source} is cuDNN for CUDA {made_for}, not for CUDA {cuda}.", fix)
     named_for = _named_for(source)
     if made_for is None and named_for not in (None, cuda):
         warnings.append(f"Its name says that it is for CUDA {named_for}, not for CUDA {cuda}.")
@@ -73,7 +74,7 @@ def _chosen_source(cuda: str, series: str, scratch: str) -> str:
     if given:
         return given
     if os.environ.get("MACGPU_ACCEPT_NVIDIA_LICENSE") != "1":
-        raise RecipeError(
+        raise MacgpuError(
             "No cuDNN was given.",
             "Set MACGPU_CUDNN=PATH, or MACGPU_ACCEPT_NVIDIA_LICENSE=1 to download it from NVIDIA.",
         )

@@ -1,8 +1,8 @@
-{% set build_number = 1 %}
+{% set build_number = 0 %}
 
 package:
   name: macgpu-doctor
-  version: "0.1.0"
+  version: "0.2.0"
 
 build:
   number: {{ build_number }}

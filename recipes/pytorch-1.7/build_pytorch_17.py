@@ -8,11 +8,12 @@ from typing import Dict, List
 
 import pytorch_build
 from compiled_build import Build, call, from_conda_build, read_build, step, warn
+from entry_point import run
 from git_source import read_git_source
 from kept_compile import KeptCompile, compiles_folder
+from macgpu_error import MacgpuError
 from preflight import Needs, preflight, run_trials
 from pytorch_build import CLANG, COMPRESS_GPU_CODE, TOOLKIT_FILES
-from recipe_error import RecipeError, run
 from relink import relink
 from source_edits import effects
 
@@ -83,7 +84,7 @@ def check_configuration(kept: KeptCompile) -> None:
     elif "#define USE_LAPACK" not in Path(configured[0]).read_text("latin-1"):
         problems.append("it found no LAPACK")
     if problems:
-        raise RecipeError(
+        raise MacgpuError(
             f"CMake would build PyTorch without a part that it needs: {'; '.join(problems)}.",
             "Look for the first mention of that part in the log above, and report it to macgpu.",
         )

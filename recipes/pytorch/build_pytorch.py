@@ -6,11 +6,12 @@ from typing import Dict
 
 import pytorch_build
 from compiled_build import Build, capture, read_build
+from entry_point import run
 from git_source import read_git_source
 from kept_compile import KeptCompile, compiles_folder
+from macgpu_error import MacgpuError
 from preflight import Needs, preflight, run_trials
 from pytorch_build import CLANG, COMPRESS_GPU_CODE, TOOLKIT_FILES
-from recipe_error import RecipeError, run
 from relink import relink
 from source_edits import effects
 
@@ -69,19 +70,19 @@ def check_choices(python: str, tree: str, environment: Dict[str, str]) -> None:
     output = capture([python, "-c", _ASK_PYTHON], tree, environment).text
     answers = dict(re.findall(r"(?m)^(\w+) (\S+)$", output))
     if answers.get("ninja") == "True":
-        raise RecipeError(
+        raise MacgpuError(
             "The build's Python can import ninja, so setup.py would use it, and that is reported to fail.",
             "Take ninja out of the recipe's host requirements and of conda's create_default_packages.",
         )
     target = re.fullmatch(r"(\d+)\.(\d+)", answers.get("target", ""))
     if target and tuple(map(int, target.groups())) > tuple(map(int, DEPLOYMENT_TARGET.split("."))):
-        raise RecipeError(
+        raise MacgpuError(
             f"The build's Python is for macOS {target.group()}, and cannot target {DEPLOYMENT_TARGET}.",
             "Build with conda-forge's Python.",
         )
     for feature in ("CUDA", "cuDNN"):
         if answers.get(feature) == "False":
-            raise RecipeError(
+            raise MacgpuError(
                 f"PyTorch's setup.py does not find {feature}, and would build without it.",
                 f"Report this to macgpu, with a listing of {environment.get('CUDA_HOME')}.",
             )

@@ -1,4 +1,4 @@
-{% set build_number = 1 %}
+{% set build_number = 2 %}
 {% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
 {% set python_tag = "py" ~ (python | string).split(".")[:2] | join %}
 {% set cudnn_tag = "cudnn" ~ cudnn_version | replace(".", "") %}

@@ -1,5 +1,5 @@
 # Google's last official GPU wheel for macOS, relinked. Nothing is compiled, so any machine can make it.
-{% set build_number = 1 %}
+{% set build_number = 2 %}
 {% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
 {% set python_tag = (python | string).split(".")[:2] | join %}
 {% set cudnn_tag = "cudnn" ~ cudnn_version | replace(".", "") %}

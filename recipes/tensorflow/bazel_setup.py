@@ -12,7 +12,7 @@ from typing import List, Optional
 
 from compiled_build import warn
 from folder_settings import folder_setting, is_in_home, kept_sources, path_setting
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 
 
 def download_folders() -> List[str]:
@@ -30,7 +30,7 @@ def cache_folder() -> Optional[str]:
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
-        raise RecipeError(
+        raise MacgpuError(
             f"MACGPU_BAZEL_CACHE is {folder}, where no folder can be made: {error.strerror}.",
             "Name a folder that you can write to, such as /Users/Shared/macgpu-bazel.",
         ) from None
@@ -81,7 +81,7 @@ def install_bazel(installer_folder: str, programs: str, output_root: str) -> Non
         with installer, installer.open("bazel-real") as source, open(real, "wb") as target:
             shutil.copyfileobj(source, target)
     except (IndexError, KeyError, zipfile.BadZipFile):
-        raise RecipeError(
+        raise MacgpuError(
             f"{installer_folder} holds no Bazel installer with a bazel-real inside.",
             "Check the second source in the recipe's meta.yaml.",
         ) from None

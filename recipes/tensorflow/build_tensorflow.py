@@ -17,11 +17,12 @@ from compiled_build import (
 )
 from cuda_result import require_cuda
 from cudnn_files import sha256_of
+from entry_point import run
 from kept_compile import KeptCompile, compiles_folder, digest, remove
+from macgpu_error import MacgpuError
 from preflight import Needs, preflight, run_trials
-from recipe_error import RecipeError, run
 from relink import relink
-from source_edits import Edit, apply_edits, effects, recipe_edits
+from source_edits import SourceEdit, apply_edits, effects, recipe_edits
 from wheel_install import install_wheel
 
 # Apple's clang, under the name that TensorFlow expects.
@@ -54,7 +55,7 @@ def source_digest(folder: str) -> str:
     )
 
 
-def prepare_tree(build: Build, kept: KeptCompile, edits: List[Edit]) -> None:
+def prepare_tree(build: Build, kept: KeptCompile, edits: List[SourceEdit]) -> None:
     """Make the tree, or bring that of the last attempt up to date."""
     kept.lay_out()
     if not kept.is_done("source"):
@@ -121,12 +122,12 @@ def configure(build: Build, kept: KeptCompile, environment: Dict[str, str]) -> N
     # configure exits 0 when it dislikes Bazel, and takes the default for a question with no answer.
     written = os.path.join(kept.tree, SETTINGS_FILE)
     if not os.path.exists(written):
-        raise RecipeError("TensorFlow's configure stopped before it wrote a configuration.", fix)
+        raise MacgpuError("TensorFlow's configure stopped before it wrote a configuration.", fix)
     with open(written, encoding="utf-8") as file:
         settings = file.read()
     for wanted in ("build --config=cuda\n", "--copt=" + CPU_FLAGS, ",".join(build.architectures)):
         if wanted not in settings:
-            raise RecipeError(f"TensorFlow's configure did not write {wanted.strip()} into {written}.", fix)
+            raise MacgpuError(f"TensorFlow's configure did not write {wanted.strip()} into {written}.", fix)
 
 
 def bazel_options(kept: KeptCompile) -> List[str]:

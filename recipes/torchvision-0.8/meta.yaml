@@ -1,5 +1,5 @@
 # The official wheel, unchanged. Its own operators, such as nms and roi_align, are compiled for the CPU alone.
-{% set build_number = 1 %}
+{% set build_number = 2 %}
 {% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
 {% set python_tag = "py" ~ (python | string).split(".")[:2] | join %}
 {% set wheel_sha256 = {

@@ -1,5 +1,5 @@
 # Pure Python, but not noarch: it is tied to our PyTorch, which is for osx-64 alone.
-{% set build_number = 1 %}
+{% set build_number = 2 %}
 {% set cuda_tag = "cuda" ~ cuda_version | replace(".", "") %}
 {% set python_tag = "py" ~ (python | string).split(".")[:2] | join %}
 

@@ -6,7 +6,7 @@ import re
 import subprocess
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 
 # Homebrew and MacPorts are left out: their GNU ar, libtool and gcc would be taken for Apple's.
 SYSTEM_PATH = ["/usr/bin", "/bin", "/usr/sbin", "/sbin"]
@@ -36,14 +36,14 @@ class Build(NamedTuple):
 
 def from_conda_build(name: str) -> str:
     if not os.environ.get(name):
-        raise RecipeError(f"{name} is not set.", "Run this through `conda build` or `macgpu build`.")
+        raise MacgpuError(f"{name} is not set.", "Run this through `conda build` or `macgpu build`.")
     return os.environ[name]
 
 
 def _jobs() -> int:
     chosen = os.environ.get("MACGPU_JOBS", "").strip() or os.environ.get("CPU_COUNT") or "1"
     if not chosen.isdecimal() or int(chosen) < 1:
-        raise RecipeError(
+        raise MacgpuError(
             f"The number of jobs, {chosen!a}, is not a whole number above 0.",
             "Set MACGPU_JOBS to a number such as 4.",
         )
@@ -112,10 +112,10 @@ def call(command: Sequence[str], folder: str, environment: Dict[str, str], what:
     except KeyboardInterrupt:
         # The command got Ctrl-C too. Killed now, Bazel would leave its compilers running.
         process.wait()
-        raise RecipeError(f"{what} was interrupted.") from None
+        raise MacgpuError(f"{what} was interrupted.") from None
     if status:
         ending = f"was ended by signal {-status}" if status < 0 else f"failed with exit status {status}"
-        raise RecipeError(f"{what} {ending}.", fix)
+        raise MacgpuError(f"{what} {ending}.", fix)
 
 
 class Output(NamedTuple):
@@ -142,5 +142,5 @@ def capture(command: Sequence[str], folder: str, environment: Dict[str, str]) ->
 def only_wheel(folder: str) -> str:
     names = [name for name in os.listdir(folder) if name.endswith(".whl")] if os.path.isdir(folder) else []
     if len(names) != 1:
-        raise RecipeError(f"The build left {len(names)} wheels in {folder}, not one.", "Read the log above.")
+        raise MacgpuError(f"The build left {len(names)} wheels in {folder}, not one.", "Read the log above.")
     return os.path.join(folder, names[0])

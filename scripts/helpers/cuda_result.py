@@ -4,7 +4,7 @@ import os
 from typing import Sequence
 
 from load_commands import read_image
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 
 _FIX = "Look for the first mention of CUDA or cuDNN in the log above, and report it to macgpu."
 
@@ -24,4 +24,4 @@ def require_cuda(framework: str, files: Sequence[str], cuda: str, cudnn_major: i
         problem = "links CUDA, but none of its libraries holds code for a GPU"
     else:
         return
-    raise RecipeError(f"{framework} {problem}.", _FIX)
+    raise MacgpuError(f"{framework} {problem}.", _FIX)

@@ -14,7 +14,7 @@ import zlib
 from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 from load_commands import read_image
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 from versions import has_prefix
 
 is_in_series = has_prefix
@@ -64,7 +64,7 @@ def find_cudnn(source: str, scratch: str) -> Cudnn:
     if os.path.isdir(source):
         return _judge(source, _list_folder(source))
     if not os.path.isfile(source):
-        raise RecipeError(f"{source}: there is no such file or folder.", GET_ARCHIVE)
+        raise MacgpuError(f"{source}: there is no such file or folder.", GET_ARCHIVE)
     return _judge(source, _unpack(source, scratch))
 
 
@@ -75,7 +75,7 @@ def _named(paths: Iterable[str], glob: str) -> List[str]:
 def _refuse_other_systems(source: str, paths: List[str]) -> None:
     for glob, system in _OTHER_SYSTEMS.items():
         if _named(paths, glob):
-            raise RecipeError(f"{source} is cuDNN for {system}, not for macOS.", GET_ARCHIVE)
+            raise MacgpuError(f"{source} is cuDNN for {system}, not for macOS.", GET_ARCHIVE)
 
 
 def _list_folder(source: str) -> List[str]:
@@ -90,7 +90,7 @@ def _list_folder(source: str) -> List[str]:
     for glob in (_HEADER, _LIBRARY):
         links = _named(paths, glob)
         if links and not any(map(os.path.exists, links)):
-            raise RecipeError(
+            raise MacgpuError(
                 f"{links[0]} is a link to {os.readlink(links[0])}, which does not exist.",
                 "Install cuDNN there again, or give NVIDIA's archive.",
             )
@@ -100,27 +100,27 @@ def _list_folder(source: str) -> List[str]:
 def _refuse_other_files(source: str, start: bytes) -> None:
     text = start.lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     if not start:
-        raise RecipeError(f"{source} is empty: the download did not finish.", GET_ARCHIVE)
+        raise MacgpuError(f"{source} is empty: the download did not finish.", GET_ARCHIVE)
     if text.startswith(b"<") or start.startswith(b"bplist"):
-        raise RecipeError(
+        raise MacgpuError(
             f"{source} is a web page, probably NVIDIA's login page, and not an archive.",
             "Log in with a browser. " + GET_ARCHIVE,
         )
     if start.startswith((b"!<arch>\ndebian", b"\xed\xab\xee\xdb")):
-        raise RecipeError(f"{source} is a package for Linux, not cuDNN for macOS.", GET_ARCHIVE)
+        raise MacgpuError(f"{source} is a package for Linux, not cuDNN for macOS.", GET_ARCHIVE)
     if start.startswith(b"PK"):
         try:
             with zipfile.ZipFile(source) as archive:
                 _refuse_other_systems(source, archive.namelist())
         except zipfile.BadZipFile:
             raise _damaged(source) from None
-        raise RecipeError(f"{source} is a zip file, not NVIDIA's archive.", "Unzip it, and give the folder.")
+        raise MacgpuError(f"{source} is a zip file, not NVIDIA's archive.", "Unzip it, and give the folder.")
     if not start.startswith(tuple(_DECOMPRESSORS)) and start[257:262] != b"ustar":
-        raise RecipeError(f"{source} is not a cuDNN archive.", _GIVE_ANOTHER)
+        raise MacgpuError(f"{source} is not a cuDNN archive.", _GIVE_ANOTHER)
 
 
-def _damaged(source: str) -> RecipeError:
-    return RecipeError(f"{source} is cut short or damaged.", "Download it again, and let it finish.")
+def _damaged(source: str) -> MacgpuError:
+    return MacgpuError(f"{source} is cut short or damaged.", "Download it again, and let it finish.")
 
 
 def _unpack(source: str, scratch: str) -> List[str]:
@@ -151,7 +151,7 @@ def _extract_wanted(source: str, tar: tarfile.TarFile, scratch: str) -> List[str
     for number, member in enumerate(tar):
         total += member.size
         if total > MOST_BYTES or number >= MOST_MEMBERS:
-            raise RecipeError(
+            raise MacgpuError(
                 f"{source} holds over {MOST_BYTES >> 30} GiB or {MOST_MEMBERS} files, so it is not cuDNN.",
                 GET_ARCHIVE,
             )
@@ -182,10 +182,10 @@ def _judge(source: str, paths: List[str]) -> Cudnn:
     missing = [name for name, found in ((_HEADER, headers), ("libcudnn dylib", libraries)) if not found]
     if missing:
         fix = _GIVE_ANOTHER if os.path.isdir(source) else GET_ARCHIVE
-        raise RecipeError(f"{source} holds no {' and no '.join(missing)}.", fix)
+        raise MacgpuError(f"{source} holds no {' and no '.join(missing)}.", fix)
     version = header_version(headers[0])
     if version is None:
-        raise RecipeError(f"The cudnn.h in {source} defines no cuDNN version.", GET_ARCHIVE)
+        raise MacgpuError(f"The cudnn.h in {source} defines no cuDNN version.", GET_ARCHIVE)
 
     # An install may hold several major versions. The header says which one is current.
     usual = _named(libraries, f"libcudnn.{version[0]}.dylib")
@@ -198,13 +198,13 @@ def _judge(source: str, paths: List[str]) -> Cudnn:
 def _check_library(shown: str, path: str, version: Tuple[int, int, int]) -> None:
     try:
         image = read_image(path)
-    except RecipeError:
-        raise RecipeError(f"{shown} is cut short or damaged.", GET_ARCHIVE) from None
+    except MacgpuError:
+        raise MacgpuError(f"{shown} is cut short or damaged.", GET_ARCHIVE) from None
     if image is None or image.install_name is None:
-        raise RecipeError(f"{shown} is not an x86_64 macOS library.", GET_ARCHIVE)
+        raise MacgpuError(f"{shown} is not an x86_64 macOS library.", GET_ARCHIVE)
     install_name = f"@rpath/libcudnn.{version[0]}.dylib"
     if image.install_name != install_name:
-        raise RecipeError(
+        raise MacgpuError(
             f"{shown} calls itself {image.install_name}, but its cudnn.h is from cuDNN {dotted(version)}, "
             f"whose library is {install_name}.",
             "Give NVIDIA's archive, or files that came unchanged from one archive.",
@@ -212,7 +212,7 @@ def _check_library(shown: str, path: str, version: Tuple[int, int, int]) -> None
     # A library that records its major version alone, or none, says nothing about the release.
     recorded = image.current_version
     if recorded[0] == version[0] and any(recorded[1:]) and recorded != version:
-        raise RecipeError(
+        raise MacgpuError(
             f"{shown} is cuDNN {dotted(recorded)}, but its cudnn.h is from {dotted(version)}.",
             "Give NVIDIA's archive, or files that came unchanged from one archive.",
         )

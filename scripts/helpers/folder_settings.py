@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Optional
 
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 
 _CHOOSE = "Set MACGPU_WORK to a folder of your own, outside your home folder and with a plain name."
 KEEP_SOURCES = "Fetch it with `macgpu sources --to DIR`, or build without --sources and MACGPU_SOURCES."
@@ -16,7 +16,7 @@ def path_setting(name: str) -> Optional[str]:
     """The full path that an environment variable gives, if it is set."""
     given = os.path.expanduser(os.environ.get(name, ""))
     if given and not os.path.isabs(given):
-        raise RecipeError(
+        raise MacgpuError(
             f"{name} is {given}, but conda-build runs in a folder of its own.",
             f'Give the full path: {name}="$PWD/{given}"',
         )
@@ -27,7 +27,7 @@ def folder_setting(name: str) -> Optional[str]:
     """The folder that an environment variable names, if it is set. It must be there."""
     folder = path_setting(name)
     if folder and not os.path.isdir(folder):
-        raise RecipeError(f"{name} is {folder}, which is not a folder.", "Name one that exists, or unset it.")
+        raise MacgpuError(f"{name} is {folder}, which is not a folder.", "Name one that exists, or unset it.")
     return folder and os.path.realpath(folder)
 
 
@@ -41,12 +41,12 @@ def work_folder() -> str:
     chosen = path_setting("MACGPU_WORK")
     folder = chosen or f"/var/tmp/macgpu-{os.getuid()}"
     if is_in_home(folder):
-        raise RecipeError(
+        raise MacgpuError(
             f"{folder} is in the home folder, whose path would end up in the binaries.", _CHOOSE
         )
     os.makedirs(folder, 0o700, exist_ok=True)
     if not chosen and (os.path.islink(folder) or os.stat(folder).st_uid != os.getuid()):
-        raise RecipeError(f"{folder} is not a folder of yours.", _CHOOSE)
+        raise MacgpuError(f"{folder} is not a folder of yours.", _CHOOSE)
     return os.path.realpath(folder)
 
 

@@ -28,8 +28,9 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence
 from urllib.parse import urljoin
 
 from compiled_build import step
+from entry_point import run
 from folder_settings import KEEP_SOURCES, kept_sources, work_folder
-from recipe_error import RecipeError, run
+from macgpu_error import MacgpuError
 
 FILE_NAME = "git_source.ini"
 _REF = "refs/heads/pinned"
@@ -79,7 +80,7 @@ def read_git_source(recipe: str) -> GitSource:
         return GitSource(top, next(lists), next(lists), next(lists), list(commits.values()))
     except (configparser.Error, KeyError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())
-        raise RecipeError(f"{path} cannot be read: {cause}", "git_source.py describes its keys.") from None
+        raise MacgpuError(f"{path} cannot be read: {cause}", "git_source.py describes its keys.") from None
 
 
 def _complaint(said: str) -> str:
@@ -88,7 +89,7 @@ def _complaint(said: str) -> str:
 
 
 def _git(repository: str, *arguments: str, **variables: str) -> str:
-    """What it prints. Raises RecipeError with its last complaint."""
+    """What it prints. Raises MacgpuError with its last complaint."""
     # GitHub asks for a password when a repository is gone.
     environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", "GIT_DIR": repository}
     environment.update(variables)
@@ -97,7 +98,7 @@ def _git(repository: str, *arguments: str, **variables: str) -> str:
         command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
     if result.returncode:
-        raise RecipeError(_complaint(result.stderr.decode("ascii", "ignore")))
+        raise MacgpuError(_complaint(result.stderr.decode("ascii", "ignore")))
     return os.fsdecode(result.stdout)
 
 
@@ -109,14 +110,14 @@ def _is_whole(repository: str, commit: Commit) -> bool:
     try:
         _git(repository, "fsck", "--no-dangling", "--no-progress", "--connectivity-only")
         return _git(repository, "rev-parse", "--verify", _REF).strip() == commit.hash
-    except RecipeError:
+    except MacgpuError:
         return False
 
 
 def _fetch(repository: str, url: str, commit: Commit) -> None:
     try:
         _git(repository, "fetch", "--quiet", "--depth=1", "--", url, f"{commit.hash}:{_REF}")
-    except RecipeError as error:
+    except MacgpuError as error:
         if not re.search("unadvertised|does not support shallow|no such remote ref", error.message):
             raise
         # This server gives only branches and tags, with their history.
@@ -124,9 +125,9 @@ def _fetch(repository: str, url: str, commit: Commit) -> None:
         _git(repository, "update-ref", _REF, commit.hash)
 
 
-def _failure(commit: Commit, reason: str) -> RecipeError:
+def _failure(commit: Commit, reason: str) -> MacgpuError:
     what = f"the submodule {commit.path} from {commit.url}" if commit.path else commit.url
-    return RecipeError(f"Fetching {what} failed: {reason}", _MOVED.format(commit.url))
+    return MacgpuError(f"Fetching {what} failed: {reason}", _MOVED.format(commit.url))
 
 
 def keep(commit: Commit, folder: str, clone: str = "") -> str:
@@ -140,7 +141,7 @@ def keep(commit: Commit, folder: str, clone: str = "") -> str:
         _git(partial, "init", "--quiet", "--bare", "--template=")
         try:
             _fetch(partial, clone or commit.url, commit)
-        except RecipeError as error:
+        except MacgpuError as error:
             raise _failure(commit, error.message) from None
         with open(os.path.join(folder, "git", "lock"), "a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Two recipes may want one commit at once.
@@ -154,7 +155,7 @@ def submodules(source: GitSource, repository: str) -> Iterator[Commit]:
     """Those to fetch, as the kept `repository` of the top commit names them."""
     listing = re.findall(r"(?m)^160000 commit (\w+)\t(.+)$", _git(repository, "ls-tree", "-r", _REF))
     for path in sorted(set(source.only) - {path for _, path in listing}):
-        raise RecipeError(f"{source.top.url} has no submodule {path}.", f"Correct `only` in {FILE_NAME}.")
+        raise MacgpuError(f"{source.top.url} has no submodule {path}.", f"Correct `only` in {FILE_NAME}.")
     text = _git(repository, "config", "--blob", _REF + ":.gitmodules", "--list") if listing else ""
     settings = dict(re.findall(r"(?m)^submodule\.(.+?\.(?:path|url))=(.*)$", text))
     urls = {
@@ -190,7 +191,7 @@ def fetch_tree(source: GitSource, tree: str) -> None:
         if sources:
             repository = _repository(sources, commit)
             if not _is_whole(repository, commit):
-                raise RecipeError(f"{sources} does not have {commit.hash} of {commit.url}.", KEEP_SOURCES)
+                raise MacgpuError(f"{sources} does not have {commit.hash} of {commit.url}.", KEEP_SOURCES)
         else:
             repository = keep(commit, os.path.join(work_folder(), "sources"))
         _check_out(repository, os.path.join(tree, commit.path))
@@ -239,7 +240,7 @@ def _obtain(commit: Commit, folder: str, offline: bool) -> Dict[str, str]:
     if offline:
         return {"state": "missing"}
     for clone in glob.glob(glob.escape(folder) + "/*/.git") + glob.glob(glob.escape(folder) + "/*.git"):
-        with contextlib.suppress(RecipeError):
+        with contextlib.suppress(MacgpuError):
             _git(clone, "cat-file", "-e", commit.hash)
             keep(commit, folder, clone)
             return {"state": "found"}
@@ -270,7 +271,7 @@ def main() -> None:
                 _check_out(repository, os.path.join(arguments.tree, commit.path), files)
             if result["state"] != "missing" and commit is source.top:
                 commits += submodules(source, repository)
-        except RecipeError as error:
+        except MacgpuError as error:
             result.update(error=error.message, fix=error.fix)
         if commit is source.top and len(commits) == 1:
             commits += source.replaced  # These need no list from the top commit.

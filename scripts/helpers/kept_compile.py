@@ -19,8 +19,8 @@ from typing import Any, Dict, Optional, Sequence
 from compiled_build import Build, step
 from cudnn_files import dotted, sha256_of
 from folder_settings import work_folder
-from preflight import Machine
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
+from preflight import CompileTools
 from toolkit_view import make_view
 
 # `macgpu clean` knows a kept compile by the first of these, and leaves it alone while the second is locked.
@@ -87,7 +87,13 @@ class KeptCompile:
     """
 
     def __init__(
-        self, root: str, name: str, build: Build, machine: Machine, source: Any, libraries: Sequence[str] = ()
+        self,
+        root: str,
+        name: str,
+        build: Build,
+        machine: CompileTools,
+        source: Any,
+        libraries: Sequence[str] = (),
     ) -> None:
         self._build = build
         cudnn = machine.cudnn
@@ -123,7 +129,7 @@ class KeptCompile:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self._lock.close()
-            raise RecipeError(
+            raise MacgpuError(
                 f"Another build is using {self.folder}.",
                 f"Wait for it, or end it. `lsof {self._lock.name}` names its processes.",
             ) from None

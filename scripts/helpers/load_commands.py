@@ -4,7 +4,7 @@ import os
 import struct
 from typing import BinaryIO, Iterator, List, NamedTuple, Optional, Tuple
 
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 
 _THIN_64 = b"\xcf\xfa\xed\xfe"
 _THIN_OTHER = (b"\xce\xfa\xed\xfe", b"\xfe\xed\xfa\xce", b"\xfe\xed\xfa\xcf")
@@ -62,7 +62,7 @@ def read_image(path: str) -> Optional[Image]:
             place = _find_slice(file)
             return _read_slice(file, *place) if place else None
         except (struct.error, ValueError):
-            raise RecipeError(f"{path} is a Mach-O file that is cut short or damaged.") from None
+            raise MacgpuError(f"{path} is a Mach-O file that is cut short or damaged.") from None
 
 
 def _find_slice(file: BinaryIO) -> Optional[Tuple[int, int]]:

@@ -15,7 +15,7 @@ import cuda_toolkit
 from compiled_build import DRIVER_FRAMEWORKS, Build, Output, capture, clean_environment, step, warn
 from cuda_toolkit import ADVISED_FREE_GIB, LEAST_FREE_GIB
 from cudnn_files import Cudnn, dotted, find_cudnn
-from recipe_error import RecipeError
+from macgpu_error import MacgpuError
 from versions import SAME_CUDNN, cudnn_fit, has_prefix, version_key
 
 _KERNEL = """#include <memory>
@@ -35,7 +35,7 @@ class Needs(NamedTuple):
     folders: Sequence[str]
 
 
-class Machine(NamedTuple):
+class CompileTools(NamedTuple):
     cudnn: Cudnn
     toolkit: str  # the whole version, such as 10.0.130
     compiler: str  # Apple's own number, such as 902.0.39.2
@@ -51,7 +51,7 @@ class Preflight:
         self.build = build
         self.needs = needs
         self.scratch = scratch
-        self.problems: List[RecipeError] = []
+        self.problems: List[MacgpuError] = []
         self.toolkit = cuda_toolkit.toolkit_root(build.cuda)
         self.select_xcode = (
             f"Put Xcode {build.xcode_max} in /Applications, under a name like Xcode-{build.xcode_max}.app, "
@@ -62,12 +62,12 @@ class Preflight:
         return capture(command, self.scratch, clean_environment())
 
     def fail(self, message: str, fix: str) -> None:
-        self.problems.append(RecipeError(message, fix))
+        self.problems.append(MacgpuError(message, fix))
 
     def require_a_mac(self) -> None:
         system = self.ask("uname", "-s").text
         if system != "Darwin":
-            raise RecipeError(
+            raise MacgpuError(
                 f"{self.needs.name} needs a Mac to build: macOS 10.13 with CUDA {self.build.cuda}. "
                 f"This machine runs {system}.",
                 "Run the same command on that Mac, or from here: macgpu build --on USER@MAC",
@@ -220,7 +220,7 @@ class Preflight:
             return None
         try:
             cudnn = find_cudnn(root, self.scratch)
-        except RecipeError as error:
+        except MacgpuError as error:
             self.fail(error.message, fix)
             return None
         if cudnn_fit(dotted(cudnn.version), series) != SAME_CUDNN:
@@ -258,7 +258,7 @@ class Preflight:
             sys.exit("\n".join(error.report() for error in self.problems))
 
 
-def preflight(build: Build, needs: Needs) -> Machine:
+def preflight(build: Build, needs: Needs) -> CompileTools:
     """Return what the build needs to know of this Mac, or name every problem and stop."""
     step("Checking this machine")
     with tempfile.TemporaryDirectory() as scratch:
@@ -281,7 +281,7 @@ def preflight(build: Build, needs: Needs) -> Machine:
     checks.stop_on_problems()
     assert cudnn and toolkit and compiler
     print(f"Found CUDA {toolkit}, cuDNN {dotted(cudnn.version)} and Apple clang {compiler}.", flush=True)
-    return Machine(cudnn, toolkit, compiler, sdk)
+    return CompileTools(cudnn, toolkit, compiler, sdk)
 
 
 def run_trials(build: Build, needs: Needs) -> None:

@@ -22,9 +22,9 @@ from cuda_result import require_cuda
 from git_source import GitSource, fetch_tree, make_placeholders
 from kept_compile import KeptCompile, remove
 from load_commands import read_image
-from preflight import Machine
-from recipe_error import RecipeError
-from source_edits import Edit, apply_edits, recipe_edits
+from macgpu_error import MacgpuError
+from preflight import CompileTools
+from source_edits import SourceEdit, apply_edits, recipe_edits
 from wheel_install import install_wheel
 
 # nvcc accepts only Apple's clang.
@@ -62,13 +62,13 @@ def common_switches(build: Build, kept: KeptCompile) -> Dict[str, str]:
     }
 
 
-def read_edits(build: Build) -> List[Edit]:
+def read_edits(build: Build) -> List[SourceEdit]:
     capabilities = [tuple(map(int, architecture.split("."))) for architecture in build.architectures]
     return recipe_edits(build.recipe, CAPABILITIES=repr(capabilities))
 
 
 def environment(
-    build: Build, machine: Machine, kept: KeptCompile, switches: Dict[str, str]
+    build: Build, machine: CompileTools, kept: KeptCompile, switches: Dict[str, str]
 ) -> Dict[str, str]:
     programs = [os.path.join(root, "bin") for root in (kept.prefix, kept.build_prefix, kept.view)]
     # With -k, make goes on after an error, and one run lists every file that it can reach and that fails.
@@ -76,7 +76,9 @@ def environment(
     return {**clean_environment(programs, machine.sdk), **switches, **pace}
 
 
-def prepare_tree(kept: KeptCompile, source: GitSource, edits: List[Edit], variables: Dict[str, str]) -> None:
+def prepare_tree(
+    kept: KeptCompile, source: GitSource, edits: List[SourceEdit], variables: Dict[str, str]
+) -> None:
     """Make the tree, or bring that of the last attempt up to date."""
     kept.lay_out()
     _check_numpy(kept, variables)
@@ -98,7 +100,7 @@ def _check_numpy(kept: KeptCompile, variables: Dict[str, str]) -> None:
     result = capture([kept.python, "-B", "-c", _IMPORT_NUMPY], kept.folder, variables)
     if not result.ok:
         print(result.text, flush=True)
-        raise RecipeError(
+        raise MacgpuError(
             "The build's Python cannot import NumPy, so PyTorch would lack from_numpy() and .numpy().",
             "In the recipe's host requirements, pin the package that the lines above name to an older one.",
         )
@@ -119,7 +121,7 @@ def _remove_cut_objects(folder: str) -> None:
                 is_whole = os.path.islink(path) or bool(
                     os.path.getsize(path) and (path.endswith(".a") or read_image(path))
                 )
-            except RecipeError:
+            except MacgpuError:
                 is_whole = False
             if not is_whole:
                 os.remove(path)
@@ -150,7 +152,7 @@ def require_features(files: List[str], features: Dict[str, List[str]]) -> None:
     for feature, (header, definition) in features.items():
         texts = (Path(path).read_text("latin-1") for path in files if path.endswith(header))
         if not any(f"#define {definition}" in text for text in texts):
-            raise RecipeError(
+            raise MacgpuError(
                 f"PyTorch was built without {feature}: {os.path.basename(header)} lacks {definition}.",
                 f"Look for the first mention of {feature} in the log above, and report it to macgpu.",
             )

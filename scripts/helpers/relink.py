@@ -15,8 +15,9 @@ import sys
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence
 
 import cuda_toolkit
+from entry_point import run
 from load_commands import Image, find_machos, read_image
-from recipe_error import RecipeError, run
+from macgpu_error import MacgpuError
 
 # cctools' name on conda-forge, then Apple's.
 _TOOL_NAMES = ("x86_64-apple-darwin13.4.0-install_name_tool", "install_name_tool")
@@ -81,7 +82,7 @@ class Planner:
             own_name = _RPATH + os.path.basename(own_name)
         plan = Plan(path, image, own_name, needs, self._rpaths(path, image, needs))
         if plan.missing_bytes() > 0:
-            raise RecipeError(
+            raise MacgpuError(
                 f"{self.shown(path)} has no room in its header for the rpaths that it needs: "
                 f"it is {plan.missing_bytes()} bytes short.",
                 "Link it again with -Wl,-headerpad_max_install_names.",
@@ -103,7 +104,7 @@ class Planner:
             folder = os.path.realpath(os.path.dirname(name))
             return _RPATH + os.path.relpath(os.path.join(folder, leaf), self.lib)
         if os.path.isabs(name):
-            raise RecipeError(
+            raise MacgpuError(
                 f"{self.shown(path)} links {name}, which other Macs do not have.",
                 "Build it again without Homebrew's, MacPorts' or other local libraries in reach, "
                 "or put that library inside the wheel (delocate-wheel does).",
@@ -166,7 +167,7 @@ def _find_tool() -> str:
         tool = shutil.which(name, path=folders)
         if tool:
             return tool
-    raise RecipeError(
+    raise MacgpuError(
         f"{names[-1]} was not found.",
         "Install Apple's Command Line Tools or conda-forge's cctools_osx-64, "
         "or set MACGPU_INSTALL_NAME_TOOL to the program's path.",
@@ -176,7 +177,7 @@ def _find_tool() -> str:
 def _install_name_tool(path: str, options: List[str]) -> None:
     result = subprocess.run([_find_tool(), *options, path], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if result.returncode:
-        raise RecipeError(f"Could not relink {path}: {os.fsdecode(result.stdout).strip()}")
+        raise MacgpuError(f"Could not relink {path}: {os.fsdecode(result.stdout).strip()}")
 
 
 def _each(option: str, values: Iterable[str]) -> List[str]:
@@ -210,7 +211,7 @@ def apply(plan: Plan) -> None:
     os.chmod(plan.path, os.stat(plan.path).st_mode | stat.S_IWUSR)
     _rewrite(plan)
     if not plan.is_met_by(read_image(plan.path)):
-        raise RecipeError(
+        raise MacgpuError(
             f"install_name_tool reported success, but {plan.path} does not have the links that it was given.",
             "Put Apple's or cctools' install_name_tool first on PATH.",
         )

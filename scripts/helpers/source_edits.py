@@ -23,15 +23,16 @@ import os
 import re
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from compiled_build import step, warn
-from recipe_error import RecipeError, run
+from compiled_build import warn
+from entry_point import run
+from macgpu_error import MacgpuError
 
 FILE_NAME = "source_edits.ini"
 _KEYS = {"file", "find", "replace", "count", "needed", "why"}
 _FORM = f"Give each section these keys and no other: {', '.join(sorted(_KEYS))}."
 
 
-class Edit(NamedTuple):
+class SourceEdit(NamedTuple):
     name: str
     file: str
     find: str
@@ -50,7 +51,7 @@ def _as_read(text: str) -> str:
     return text.encode("utf-8").decode("latin-1")
 
 
-def _edit(section: configparser.SectionProxy, values: Dict[str, str]) -> Edit:
+def _edit(section: configparser.SectionProxy, values: Dict[str, str]) -> SourceEdit:
     if set(section) != _KEYS:
         raise ValueError(f"[{section.name}] lacks or misspells {', '.join(sorted(_KEYS ^ set(section)))}")
     for key in ("file", "count", "needed"):
@@ -62,7 +63,7 @@ def _edit(section: configparser.SectionProxy, values: Dict[str, str]) -> Edit:
         replace = replace.replace(f"@{name}@", value)
     # A fault in either pattern shows here, before any file is changed.
     re.sub(find, replace, "")
-    return Edit(
+    return SourceEdit(
         name=section.name,
         file=os.path.normpath(section["file"]),
         find=find,
@@ -74,7 +75,7 @@ def _edit(section: configparser.SectionProxy, values: Dict[str, str]) -> Edit:
     )
 
 
-def read_edits(path: str, values: Dict[str, str]) -> List[Edit]:
+def read_edits(path: str, values: Dict[str, str]) -> List[SourceEdit]:
     parser = configparser.ConfigParser(delimiters="=", interpolation=None)
     try:
         with open(path, encoding="utf-8-sig") as file:
@@ -83,7 +84,7 @@ def read_edits(path: str, values: Dict[str, str]) -> List[Edit]:
             raise ValueError("it holds no edit")
         return [_edit(parser[name], values) for name in parser.sections()]
     except (configparser.Error, re.error, ValueError) as error:
-        raise RecipeError(f"{path} cannot be read: {' '.join(str(error).split())}", _FORM) from None
+        raise MacgpuError(f"{path} cannot be read: {' '.join(str(error).split())}", _FORM) from None
 
 
 def _read(path: str) -> str:
@@ -106,7 +107,7 @@ def _write(path: str, text: str) -> None:
     os.rename(path + ".new", path)
 
 
-def _substitute(edits: List[Edit], texts: Dict[str, str]) -> Tuple[Dict[str, str], List[int]]:
+def _substitute(edits: List[SourceEdit], texts: Dict[str, str]) -> Tuple[Dict[str, str], List[int]]:
     """The edited texts, and how often each edit matched."""
     texts, counts = dict(texts), []
     for edit in edits:
@@ -115,7 +116,7 @@ def _substitute(edits: List[Edit], texts: Dict[str, str]) -> Tuple[Dict[str, str
     return texts, counts
 
 
-def apply_edits(edits: List[Edit], tree: str, originals: Optional[str] = None) -> None:
+def apply_edits(edits: List[SourceEdit], tree: str, originals: Optional[str] = None) -> None:
     """Make every edit, or none if a needed one matches nothing.
 
     The folder `originals` keeps upstream's text of each file that was ever edited. With it, the tree can be
@@ -137,7 +138,7 @@ def apply_edits(edits: List[Edit], tree: str, originals: Optional[str] = None) -
             warn(f"The optional edit [{edit.name}] matches nothing in {edit.file}.")
     unmatched = [f"[{e.name}] in {e.file}" for e, count in zip(edits, counts) if e.needed and not count]
     if unmatched:
-        raise RecipeError(
+        raise MacgpuError(
             f"A needed source edit matches nothing: {'; '.join(unmatched)}",
             f"Compare the file in {tree} with `find` in the recipe's {FILE_NAME}, and correct the latter.",
         )
@@ -148,18 +149,13 @@ def apply_edits(edits: List[Edit], tree: str, originals: Optional[str] = None) -
             _write(os.path.join(tree, name), text)
 
 
-def recipe_edits(recipe: str, **values: str) -> List[Edit]:
+def recipe_edits(recipe: str, **values: str) -> List[SourceEdit]:
     return read_edits(os.path.join(recipe, FILE_NAME), values)
 
 
-def effects(edits: List[Edit]) -> List[List[str]]:
+def effects(edits: List[SourceEdit]) -> List[List[str]]:
     """What the compiler sees of the edits."""
     return [[edit.file, edit.find, edit.replace] for edit in edits]
-
-
-def edit_source(recipe: str, tree: str, **values: str) -> None:
-    step("Editing the source")
-    apply_edits(recipe_edits(recipe, **values), tree)
 
 
 def main() -> None:

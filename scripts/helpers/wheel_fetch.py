@@ -18,7 +18,9 @@ import sysconfig
 import tempfile
 from typing import Dict, List
 
-from recipe_error import RecipeError, run
+from entry_point import run
+from folder_settings import KEEP_SOURCES, kept_file, kept_sources
+from macgpu_error import MacgpuError
 
 _PLATFORM = "macosx_10_13_x86_64"
 # A credential can be in any part of an index's URL but its host.
@@ -32,7 +34,7 @@ def _pip() -> List[str]:
         return [sys.executable, "-m", "pip"]
     bundled = glob.glob(os.path.join(glob.escape(sysconfig.get_path("stdlib")), "ensurepip/*/pip-*.whl"))
     if not bundled:
-        raise RecipeError(f"{sys.executable} has no pip.", "Install pip beside conda-build.")
+        raise MacgpuError(f"{sys.executable} has no pip.", "Install pip beside conda-build.")
     return [sys.executable, os.path.join(bundled[0], "pip")]
 
 
@@ -45,7 +47,7 @@ def _pip_environment() -> Dict[str, str]:
             try:
                 settings = dict(json.load(file))
             except (TypeError, ValueError):
-                raise RecipeError(
+                raise MacgpuError(
                     f"MACGPU_PIP_ENVIRONMENT names {path}, which is not a JSON object."
                 ) from None
         environment.update({name: str(value) for name, value in settings.items() if name.startswith("PIP_")})
@@ -54,13 +56,11 @@ def _pip_environment() -> Dict[str, str]:
 
 def fetch_wheel(requirement: str, sha256: str, python: str, folder: str) -> None:
     """Download `name==version` for Python `python` into `folder`. With MACGPU_SOURCES, copy it from there."""
-    from folder_settings import KEEP_SOURCES, kept_file, kept_sources  # recipe_error has made it importable.
-
     sources = kept_sources()
     if sources:
         kept = kept_file(sources, sha256)
         if not kept:
-            raise RecipeError(
+            raise MacgpuError(
                 f"{sources} does not have {requirement} with the sha256 {sha256}.", KEEP_SOURCES
             )
         shutil.copy(kept, folder)
@@ -83,12 +83,12 @@ def fetch_wheel(requirement: str, sha256: str, python: str, folder: str) -> None
         return
     output = pip.stdout.decode("ascii", "replace")
     if "DO NOT MATCH THE HASHES" in output:
-        raise RecipeError(
+        raise MacgpuError(
             f"The wheel that pip found for {requirement} does not have the pinned sha256, {sha256}.",
             "Your package index serves another file under that name. Use one that has the official wheel.",
         )
     last_lines = "\n".join(output.strip().splitlines()[-3:])
-    raise RecipeError(
+    raise MacgpuError(
         f"pip could not fetch {requirement}:\n" + _REQUEST_PATH.sub("/...", _URL.sub(r"\1\2", last_lines)),
         "Check the network, and the index that `pip config list` shows.",
     )

@@ -14,7 +14,8 @@ import zipfile
 import zlib
 from typing import Dict, List, Sequence
 
-from recipe_error import RecipeError, run
+from entry_point import run
+from macgpu_error import MacgpuError
 
 _SCRIPT = """#!{python}
 import sys
@@ -39,7 +40,7 @@ class Installation:
         self.written: List[str] = []
         found = {name.split("/")[0] for name in wheel.namelist() if re.match(r"[^/]+\.dist-info/", name)}
         if len(found) != 1:
-            raise RecipeError(f"{wheel.filename} is not a wheel: it has {len(found)} .dist-info folders.")
+            raise MacgpuError(f"{wheel.filename} is not a wheel: it has {len(found)} .dist-info folders.")
         self.dist_info = found.pop()
         self.schemes = {
             "purelib": self.site_packages,
@@ -62,7 +63,7 @@ class Installation:
         for name, value in self._entry_points().items():
             match = _ENTRY_POINT.fullmatch(value)
             if not match or not re.fullmatch(r"\w[\w.+-]*", name):
-                raise RecipeError(f"{self.wheel.filename} has an unreadable entry point: {name} = {value}")
+                raise MacgpuError(f"{self.wheel.filename} has an unreadable entry point: {name} = {value}")
             target = os.path.join(self.schemes["scripts"], name)
             if not self._matches(target, exclude):
                 module, function = match.group(1, 2)
@@ -108,12 +109,12 @@ class Installation:
         parts = os.fsdecode(name.encode("utf-8")).split("/")
         folder = self.site_packages
         if name.startswith("/") or ".." in parts:
-            raise RecipeError(
+            raise MacgpuError(
                 f"{self.wheel.filename} holds {name}, which would land outside the environment."
             )
         if parts[0].endswith(".data") and len(parts) > 2:
             if parts[1] not in self.schemes:
-                raise RecipeError(f"{self.wheel.filename} holds {name}, which has no place to be installed.")
+                raise MacgpuError(f"{self.wheel.filename} holds {name}, which has no place to be installed.")
             folder, parts = self.schemes[parts[1]], parts[2:]
         return os.path.join(folder, *parts)
 
@@ -172,7 +173,7 @@ def install_wheel(
             installation.write_record()
             return installation.written
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, configparser.Error) as error:
-        raise RecipeError(f"{path} is damaged: {error}", "Download or build the wheel again.") from None
+        raise MacgpuError(f"{path} is damaged: {error}", "Download or build the wheel again.") from None
 
 
 def main() -> None:

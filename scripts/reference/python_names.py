@@ -23,8 +23,8 @@ MODULES = (
 _INTRO = """\
 # Python names
 
-These functions and classes keep their names, their parameters and their public methods in later releases.
-The other modules are macgpu's own business. An expected failure raises `MacgpuError`.
+These functions and classes keep their names and the parameters shown here in later releases.
+Everything else in macgpu's modules may change. An expected failure raises `MacgpuError`.
 """
 
 

@@ -1,3 +1,3 @@
 """Build, audit and publish CUDA conda packages for macOS High Sierra."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

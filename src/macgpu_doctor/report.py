@@ -11,14 +11,11 @@ import re
 import sys
 
 from macgpu_doctor.compat import TYPE_CHECKING, to_text
-from macgpu_doctor.core.errors import MacgpuError
 
 if TYPE_CHECKING:
     from typing import Any, Iterable, TextIO  # noqa: F401
 
     from macgpu_doctor.core.findings import Finding  # noqa: F401
-
-DoctorError = MacgpuError  # What `explain_stream` raises was released under this name.
 
 _COLOURS = {"error": 31, "warning": 33, "info": 36}
 # On a Mac's Python 2.7 a sound character may be two surrogates. On Python 3 one is a stray byte.

@@ -11,10 +11,10 @@ from support.packages import make_package
 from support.plans import dry_run, pretend_published, run, states
 from support.projects import edit
 
-TOOLKIT = "cudatoolkit-mac-10.0-cuda100_1"
-CUDNN = "cudnn-mac-7.4.2-cuda100_external_1"
-DOCTOR = "macgpu-doctor-0.1.0-py_1"
-PYTORCH = "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"
+TOOLKIT = "cudatoolkit-mac-10.0-cuda100_2"
+CUDNN = "cudnn-mac-7.4.2-cuda100_external_2"
+DOCTOR = "macgpu-doctor-0.2.0-py_0"
+PYTORCH = "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2"
 NOTICE = "Their packages stay published"
 
 
@@ -26,7 +26,7 @@ def test_a_change_to_a_recipes_own_file_names_it_and_the_others_go_on(project):
     assert found[CUDNN]["fix"].startswith("Bump the build number in")
     assert (found[TOOLKIT]["state"], found[PYTORCH]["state"]) == ("planned", "planned-on-mac")
 
-    edit(project.recipes / "cudnn/meta.yaml", "build_number = 1", "build_number = 2")
+    edit(project.recipes / "cudnn/meta.yaml", "build_number = 2", "build_number = 3")
     assert states()["cudnn-mac-7.4.2-cuda100_external_2"] == "planned"
 
 

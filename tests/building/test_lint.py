@@ -23,7 +23,7 @@ CASES = [
     ("build-number-not-in-string", "recipes/one/meta.yaml", "_{{ build_number }}", "_py36"),
     ("pin-off-stack", "recipes/one/meta.yaml", "- six", "- cudatoolkit-mac 10.0.*"),
     ("cpu-package-not-excluded", "recipes/one/meta.yaml", "name: one", "name: pytorch-cuda-mac"),
-    ("helper-not-linked", "recipes/one/step.py", "import os", "from recipe_error import run"),
+    ("helper-not-linked", "recipes/one/step.py", "import os", "from entry_point import run"),
     ("imports-macgpu", "recipes/one/step.py", "import os", "import macgpu.audit"),
     ("conda-compiler", "recipes/one/meta.yaml", "- six", "- {{ compiler('c') }}"),
     ("march-native", "recipes/one/build.sh", "true", "export CFLAGS=-march=native"),

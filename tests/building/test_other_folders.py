@@ -34,7 +34,7 @@ test:
     - my_models
 """
 INDEXED = ("name", "version", "build", "build_number", "subdir", "noarch", "depends", "md5", "sha256", "size")
-FRAMEWORK = "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"
+FRAMEWORK = "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2"
 
 
 @pytest.fixture

@@ -4,31 +4,31 @@ import shutil
 
 import pytest
 
-from macgpu.building.machine import Machine
+from macgpu.building.machine import BuildMachine
 from macgpu.errors import MacgpuError
 from support.packages import make_package
 from support.plans import dry_run, plan, pretend_published, run, states
 from support.projects import add_recipe, edit, small_project
 from support.standin_cudnn import cudnn_archive, cudnn_folder
 
-PREPARED = Machine("10.13.6", frozenset({"10.0"}))
+PREPARED = BuildMachine("10.13.6", frozenset({"10.0"}))
 
 
 def test_on_linux_the_compiled_recipes_wait_and_nothing_is_written(project):
     found = dry_run()
     assert {stem for stem, step in found.items() if step["state"] == "planned"} == {
-        "cudatoolkit-mac-10.0-cuda100_1",
-        "cudatoolkit-mac-10.1-cuda101_1",
-        "cudatoolkit-mac-8.0-cuda80_1",
-        "cudnn-mac-7.4.2-cuda100_external_1",
-        "cudnn-mac-7.5-cuda101_external_1",
-        "cudnn-mac-5.1-cuda80_external_1",
-        "cudnn-mac-7.6.5-cuda101_external_1",
-        "macgpu-doctor-0.1.0-py_1",
-        "tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_1",
+        "cudatoolkit-mac-10.0-cuda100_2",
+        "cudatoolkit-mac-10.1-cuda101_2",
+        "cudatoolkit-mac-8.0-cuda80_2",
+        "cudnn-mac-7.4.2-cuda100_external_2",
+        "cudnn-mac-7.5-cuda101_external_2",
+        "cudnn-mac-5.1-cuda80_external_2",
+        "cudnn-mac-7.6.5-cuda101_external_2",
+        "macgpu-doctor-0.2.0-py_0",
+        "tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_2",
         "tensorflow-1.1.0-macgpu_0",
     }
-    assert found["cudatoolkit-mac-10.1-cuda101_1"]["stacks"] == ["cuda-10.1", "pytorch-1.7"]
+    assert found["cudatoolkit-mac-10.1-cuda101_2"]["stacks"] == ["cuda-10.1", "pytorch-1.7"]
     assert {step["fix"] for step in found.values() if step["state"] == "waiting"} == {
         "macgpu build cudnn --cuda 10.0 --cudnn PATH",
         "macgpu build cudnn --stack cuda-10.1 --cudnn PATH",
@@ -52,7 +52,7 @@ def test_each_finishing_command_makes_what_waits_for_it(project):
 
 
 def test_the_finishing_command_keeps_the_channel(project):
-    fix = dry_run("--channel", "it's here")["pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"]["fix"]
+    fix = dry_run("--channel", "it's here")["pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2"]["fix"]
     assert fix == """macgpu build pytorch --cuda 10.0 --channel 'it'"'"'s here' --on USER@MAC"""
 
 
@@ -60,27 +60,27 @@ def test_a_prepared_mac_compiles_for_the_toolkits_that_it_has(project):
     outcomes = plan(project, PREPARED)
     compiled = [stem for stem, o in outcomes.items() if o.state == "planned" and "py36" in stem]
     assert compiled == [
-        "tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_1",
-        "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1",
-        "torchvision-cuda-mac-0.2.2-cuda100_py36_1",
-        "tensorflow-gpu-mac-1.12.0-cuda100_py36_cudnn742_1",
+        "tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_2",
+        "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2",
+        "torchvision-cuda-mac-0.2.2-cuda100_py36_2",
+        "tensorflow-gpu-mac-1.12.0-cuda100_py36_cudnn742_2",
     ]
     assert (
-        outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_1"].reason
+        outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_2"].reason
         == "for the CUDA 10.1 toolkit on the Mac"
     )
 
 
 @pytest.mark.parametrize(("toolkit", "state"), [("10.1.105", "waiting"), ("10.1.243", "planned")])
 def test_pytorch_17_wants_the_last_update_of_its_toolkit(project, toolkit, state):
-    outcomes = plan(project, Machine("10.13.6", frozenset({toolkit})))
-    assert outcomes["pytorch-cuda-mac-1.7.1-cuda101_py37_cudnn765_1"].state == state
-    assert outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_1"].state == "planned"
+    outcomes = plan(project, BuildMachine("10.13.6", frozenset({toolkit})))
+    assert outcomes["pytorch-cuda-mac-1.7.1-cuda101_py37_cudnn765_2"].state == state
+    assert outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_2"].state == "planned"
 
 
 def test_a_newer_mac_is_not_a_build_mac(project):
-    outcomes = plan(project, Machine("10.14.6", frozenset({"10.0"})))
-    assert outcomes["pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1"].reason == "for a High Sierra Mac"
+    outcomes = plan(project, BuildMachine("10.14.6", frozenset({"10.0"})))
+    assert outcomes["pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2"].reason == "for a High Sierra Mac"
 
 
 def test_a_dry_run_with_a_runner_sends_dependents_there_too(project):
@@ -102,10 +102,10 @@ def test_a_second_try_does_not_move_a_dependent_off_the_runner_and_past_its_test
 @pytest.mark.parametrize("name", ["pytorch", "PyTorch", "recipes/pytorch/", "pytorch-cuda-mac"])
 def test_a_named_recipe_brings_its_dependencies_and_may_not_wait(project, name):
     assert states(name, "--cuda", "10.0", status=1) == {
-        "cudatoolkit-mac-10.0-cuda100_1": "planned",
-        "cudnn-mac-7.4.2-cuda100_external_1": "planned",
-        "cudnn-mac-7.4.2-cuda100_1": "waiting",
-        "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1": "waiting",
+        "cudatoolkit-mac-10.0-cuda100_2": "planned",
+        "cudnn-mac-7.4.2-cuda100_external_2": "planned",
+        "cudnn-mac-7.4.2-cuda100_2": "waiting",
+        "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2": "waiting",
         "pytorch-1.0.1-macgpu_0": "waiting",
     }
 
@@ -136,14 +136,14 @@ def test_a_path_means_that_folder_and_not_a_recipe_of_the_same_name(project, tmp
     foreign = add_recipe(small_project(tmp_path / "other"), "cudatoolkit")
     assert list(states(foreign, "--cuda", "8.0")) == ["cudatoolkit-1.0-cuda80_0"]
     monkeypatch.chdir(project.recipes / "cudatoolkit")
-    assert list(states(".", "--cuda", "8.0")) == ["cudatoolkit-mac-8.0-cuda80_1"]
+    assert list(states(".", "--cuda", "8.0")) == ["cudatoolkit-mac-8.0-cuda80_2"]
 
 
 def test_each_cudnn_goes_to_its_own_stack(project, tmp_path):
     copies = cudnn_archive(tmp_path / "a b.tgz", "7.5.1"), cudnn_folder(tmp_path / "cuda", "5.1.10")
     found = states("cudnn", "--cudnn", copies[0], "--cudnn", copies[1])
     repackaged = {stem: state for stem, state in found.items() if "cudnn" in stem and "external" not in stem}
-    assert repackaged == {"cudnn-mac-7.5-cuda101_1": "planned", "cudnn-mac-5.1-cuda80_1": "planned"}
+    assert repackaged == {"cudnn-mac-7.5-cuda101_2": "planned", "cudnn-mac-5.1-cuda80_2": "planned"}
 
 
 def test_a_cudnn_for_no_chosen_stack_is_refused(project, tmp_path):
@@ -160,12 +160,12 @@ def test_a_cudnn_that_is_named_for_another_cuda_gets_a_warning(project, tmp_path
 
 
 def test_cudnn_is_downloaded_only_with_the_licence_accepted(project):
-    assert states("--cuda", "8.0")["cudnn-mac-5.1-cuda80_1"] == "waiting"
-    assert states("--cuda", "8.0", "--accept-nvidia-license")["cudnn-mac-5.1-cuda80_1"] == "planned"
+    assert states("--cuda", "8.0")["cudnn-mac-5.1-cuda80_2"] == "waiting"
+    assert states("--cuda", "8.0", "--accept-nvidia-license")["cudnn-mac-5.1-cuda80_2"] == "planned"
 
 
 def test_the_input_is_part_of_what_was_published(project, tmp_path):
-    stem = "cudnn-mac-7.5-cuda101_1"
+    stem = "cudnn-mac-7.5-cuda101_2"
     pretend_published(project, stem, cudnn=(cudnn_archive(tmp_path / "a.tgz", "7.5.0"),))
     assert states()[stem] == "published"
     assert states("--cudnn", cudnn_folder(tmp_path / "unpacked", "7.5.0"))[stem] == "published"
@@ -175,17 +175,17 @@ def test_the_input_is_part_of_what_was_published(project, tmp_path):
 
 
 def test_a_package_from_plain_conda_build_is_taken_as_it_is(project):
-    package = make_package(project.root / "made", "cudatoolkit-mac", "10.0", "cuda100_1")
+    package = make_package(project.root / "made", "cudatoolkit-mac", "10.0", "cuda100_2")
     run("publish", package)
-    assert states()["cudatoolkit-mac-10.0-cuda100_1"] == "published"
+    assert states()["cudatoolkit-mac-10.0-cuda100_2"] == "published"
 
 
 def test_a_yanked_package_is_not_rebuilt_and_its_dependents_wait(project):
-    pretend_published(project, "cudatoolkit-mac-8.0-cuda80_1")
-    run("yank", "cudatoolkit-mac-8.0-cuda80_1.conda", "--reason", "bad")
+    pretend_published(project, "cudatoolkit-mac-8.0-cuda80_2")
+    run("yank", "cudatoolkit-mac-8.0-cuda80_2.conda", "--reason", "bad")
     found = dry_run("--cuda", "8.0")
-    assert found["cudatoolkit-mac-8.0-cuda80_1"]["state"] == "yanked"
-    waiting = found["tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_1"]
+    assert found["cudatoolkit-mac-8.0-cuda80_2"]["state"] == "yanked"
+    waiting = found["tensorflow-gpu-mac-1.1.0-cuda80_py36_cudnn51_2"]
     assert (waiting["state"], "--undo" in waiting["fix"]) == ("waiting", True)
 
 
@@ -199,7 +199,7 @@ def test_a_work_folder_that_would_leak_or_break_is_refused(project, tmp_path, mo
 def test_an_unrelated_broken_recipe_is_named(project):
     edit(add_recipe(project, "extra") / "meta.yaml", "package:", "package: [")
     with pytest.raises(MacgpuError, match=r"extra/meta\.yaml"):
-        plan(project, Machine())
+        plan(project, BuildMachine())
 
 
 def test_a_new_stack_on_a_known_toolkit_shares_packages_and_needs_no_bump(project):
@@ -210,13 +210,13 @@ def test_a_new_stack_on_a_known_toolkit_shares_packages_and_needs_no_bump(projec
     edit(variant, '"3.7"', '"3.8"')
     found = dry_run("--stack", "my python", "--on", "mac")
     assert {stem: step["state"] for stem, step in found.items()} == {
-        "cudatoolkit-mac-10.1-cuda101_1": "published",
-        "cudnn-mac-7.6.5-cuda101_external_1": "published",
-        "cudnn-mac-7.6.5-cuda101_1": "waiting",
-        "macgpu-doctor-0.1.0-py_1": "published",
-        "pytorch-cuda-mac-1.7.1-cuda101_py38_cudnn765_1": "planned-on-mac",
+        "cudatoolkit-mac-10.1-cuda101_2": "published",
+        "cudnn-mac-7.6.5-cuda101_external_2": "published",
+        "cudnn-mac-7.6.5-cuda101_2": "waiting",
+        "macgpu-doctor-0.2.0-py_0": "published",
+        "pytorch-cuda-mac-1.7.1-cuda101_py38_cudnn765_2": "planned-on-mac",
         "pytorch-1.7.1-macgpu_0": "planned",
-        "torchvision-cuda-mac-0.8.2-cuda101_py38_1": "planned-on-mac",
+        "torchvision-cuda-mac-0.8.2-cuda101_py38_2": "planned-on-mac",
         "torchvision-0.8.2-macgpu_0": "planned",
     }
     assert {states()[stem] for stem in before} == {"published"}

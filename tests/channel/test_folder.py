@@ -192,15 +192,6 @@ def test_the_repositorys_own_folder_becomes_a_channel_that_git_ignores(tmp_path,
     assert subprocess.check_output(listing, shell=True, cwd=folder.parent) == b"channel/README.md\n"
 
 
-def test_the_released_names_of_the_methods_still_work(channel):
-    opened = open_channel(channel)
-    opened.settle()
-    with opened.changing() as change:
-        assert opened.save(change, opened.catalog()) == []
-    with opened.at_rest(recover=False):
-        assert opened.catalog().listing() == opened.entries()
-
-
 @pytest.mark.parametrize("first", ["package", "extra"])
 def test_a_new_folder_reads_as_a_channel_at_every_moment_of_its_first_change(tmp_path, make, first):
     channel = open_channel(tmp_path / "new")

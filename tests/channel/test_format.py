@@ -12,7 +12,7 @@ import yaml
 from click.testing import CliRunner
 
 from macgpu.channel import layout, open_channel
-from macgpu.channel.checksums import checksums
+from macgpu.checksums import checksums
 from macgpu.cli import cli
 from support.channels import findings, offered, run, snapshot
 from support.cli import REPOSITORY
@@ -127,7 +127,7 @@ def test_the_manual_lists_every_key_of_the_listing(channel):
 
 def test_the_manual_says_which_paths_are_public():
     rows = re.findall(r"^\| `(\S+)` \| (yes|no) \|", FORMAT, re.MULTILINE)
-    assert {layout.CATALOG, layout.PAGE, layout.DOCTOR, layout.LOCK} < {path for path, _ in rows}
+    assert {layout.CATALOG, layout.PAGE, layout.DOCTOR, layout.MUTEX} < {path for path, _ in rows}
     for path, public in rows:
         assert layout.is_public(path.replace("SUBDIR", "noarch")) == (public == "yes"), path
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from macgpu.channel import add_extras, open_channel
-from macgpu.channel.entries import Entry, Patch, SmokeResult
-from macgpu.channel.history import behind_in
-from macgpu.channel.locks import Lock
+from macgpu.channel.storage.entries import Entry, Patch, SmokeResult
+from macgpu.channel.storage.history import behind_in
+from macgpu.channel.storage.locks import Lock
 from support.channels import findings, run
 
 BASE = "osx-64/base-1.0-0.conda"

@@ -13,11 +13,11 @@ import yaml
 
 from macgpu.audit.gpus import describe
 from macgpu.channel import Entry, add_extras, open_channel
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.checksums import checksums
-from macgpu.channel.entries import Patch, SmokeResult
-from macgpu.channel.locks import Lock
 from macgpu.channel.page import render
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.entries import Patch, SmokeResult
+from macgpu.channel.storage.locks import Lock
+from macgpu.checksums import checksums
 from macgpu.formats.fatbin import Container
 from macgpu.serving.tokens import TokenStore
 from macgpu_doctor.tables.conda import FIRST_SOUND

@@ -13,8 +13,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from rattler import Version
 
-from macgpu.channel import PublishRefused, auditing, open_channel, publish
-from macgpu.channel.index_json import record_faults
+from macgpu.channel import PublishRefused, open_channel, publish
+from macgpu.channel.admission import auditing
+from macgpu.channel.admission.index_json import record_faults
 from support.channels import findings, index, offered, run, snapshot
 from support.cli import REPOSITORY
 from support.machos import fatbin, make_macho

@@ -4,7 +4,7 @@ from unittest.mock import ANY
 import pytest
 
 from macgpu.channel import add_extras, open_channel
-from macgpu.channel.yanking import yank
+from macgpu.channel.upkeep.yanking import yank
 from support.channels import index, offered, run, snapshot
 
 CUDNN = "cudnn-mac-7.4.2-cuda100_external_0.conda"

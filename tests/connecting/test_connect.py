@@ -19,7 +19,7 @@ import yaml
 from click.testing import CliRunner
 
 from macgpu.channel import open_channel, publish
-from macgpu.channel.yanking import yank
+from macgpu.channel.upkeep.yanking import yank
 from macgpu.cli import cli
 from macgpu.connecting import address, asking, locations
 from macgpu.serving.tokens import TokenStore

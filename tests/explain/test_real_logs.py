@@ -1,5 +1,6 @@
 """Logs that the real conda-build writes here and now."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -19,7 +20,8 @@ def build(folder, script, host=()):
     meta = "package: {name: sample, version: '1'}\nbuild: {noarch: generic}\n"
     (recipe / "meta.yaml").write_text(meta + f"requirements: {{host: {list(host)}}}\n")
     (recipe / "build.sh").write_text(script)
-    (recipe / "recipe_error.py").symlink_to(REPOSITORY / "scripts/helpers/recipe_error.py")
+    for name in ("entry_point.py", "macgpu_error.py"):
+        shutil.copy(REPOSITORY / "scripts/helpers" / name, recipe)
     channel = index_folder(folder / "channel").as_uri()
     command = [tool("conda-build"), recipe, "--croot", folder / "work", "--no-test", "--no-anaconda-upload"]
     environment = {**Client(folder / "home").env, "CONDA_SUBDIR": "linux-64"}
@@ -33,7 +35,7 @@ def test_a_build_that_goes_well(tmp_path):
 
 
 def test_a_recipe_that_stops_itself(tmp_path):
-    helper = "import recipe_error as r\ndef main(): raise r.RecipeError('No Mac.', 'Use --on.')\nr.run(main)"
+    helper = "import entry_point as r\ndef main(): raise r.MacgpuError('No Mac.', 'Use --on.')\nr.run(main)"
     status, explanation = build(
         tmp_path, f'cd "$RECIPE_DIR"\n{tool("conda-build", "python")} -B -c "{helper}"\n'
     )

@@ -33,6 +33,6 @@ def test_its_commands(tmp_path, monkeypatch):
     cudnn_archive(tmp_path / "home/Downloads/cudnn-10.0-osx-x64-v7.4.2.24.tgz")
     own_copy, download = map(shlex.split, re.findall(r"(?m)^macgpu (.+)", MANUAL))
     run(*own_copy, channel=tmp_path / "channel")
-    assert "cudnn-mac-7.4.2-cuda100_1.conda" in offered(tmp_path / "channel")
+    assert "cudnn-mac-7.4.2-cuda100_2.conda" in offered(tmp_path / "channel")
     plan = run(*download, "--dry-run", channel=tmp_path / "other").stdout
-    assert re.search(r"cudnn-mac-7.4.2-cuda100_1 +to build", plan)
+    assert re.search(r"cudnn-mac-7.4.2-cuda100_2 +to build", plan)

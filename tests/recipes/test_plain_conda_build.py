@@ -10,9 +10,9 @@ from support.standin_cudnn import LICENSE, cudnn_folder, pack
 
 pytestmark = pytest.mark.slow
 
-TOOLKIT = "cudatoolkit-mac-10.0-cuda100_1.conda"
-EXTERNAL = "cudnn-mac-7.4.2-cuda100_external_1.conda"
-REPACKAGED = "cudnn-mac-7.4.2-cuda100_1.conda"
+TOOLKIT = "cudatoolkit-mac-10.0-cuda100_2.conda"
+EXTERNAL = "cudnn-mac-7.4.2-cuda100_external_2.conda"
+REPACKAGED = "cudnn-mac-7.4.2-cuda100_2.conda"
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_the_repackaged_cudnn_has_nvidias_licence_and_not_the_users_path(built):
 def test_the_external_build_is_taken_only_on_request(tmp_path, built, cudnn, kind):
     client = Client(tmp_path, kind)
     result = client.create(tmp_path / "real", [built.channel], "cudnn-mac")
-    assert installed(tmp_path / "real")["cudnn-mac"]["build"] == "cuda100_1"
+    assert installed(tmp_path / "real")["cudnn-mac"]["build"] == "cuda100_2"
     for path in ("lib/libcudnn.7.dylib", "lib/libcudnn.dylib", "include/cudnn.h"):
         assert (tmp_path / "real" / path).read_bytes() == (cudnn / path).read_bytes()
     assert "you install yourself" not in result.stdout + result.stderr

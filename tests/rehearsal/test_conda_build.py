@@ -23,9 +23,9 @@ pytestmark = pytest.mark.slow
 
 # The recipe, the CUDA version, the selected Xcode, and the cuDNN that is repackaged (else one is on the Mac).
 CASES = {
-    "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1": ("pytorch", "10.0", "9.4.1", "7.4.2"),
-    "tensorflow-gpu-mac-1.12.0-cuda100_py36_cudnn742_1": ("tensorflow", "10.0", "9.4.1", None),
-    "tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_1": ("tensorflow", "10.1", "10.1", "7.5.0"),
+    "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2": ("pytorch", "10.0", "9.4.1", "7.4.2"),
+    "tensorflow-gpu-mac-1.12.0-cuda100_py36_cudnn742_2": ("tensorflow", "10.0", "9.4.1", None),
+    "tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_2": ("tensorflow", "10.1", "10.1", "7.5.0"),
 }
 SITE_PACKAGES = "lib/python3.6/site-packages"
 on_pytorch = pytest.mark.parametrize("rehearsal", list(CASES)[:1], indirect=True)

@@ -49,8 +49,8 @@ def stack(request, tmp_path_factory):
     specs = yaml.safe_load(environment.read_text().replace("=3.7", f"={python}"))["dependencies"]
     Client(folder / "home").create(folder / "env", [on_linux.channel, channel, mac.dependencies], *specs)
     tag = "cuda101_py" + python.replace(".", "")
-    pytorch = channel / f"osx-64/pytorch-cuda-mac-1.7.1-{tag}_cudnn765_1.conda"
-    torchvision = on_linux.package(f"torchvision-cuda-mac-0.8.2-{tag}_1.conda")
+    pytorch = channel / f"osx-64/pytorch-cuda-mac-1.7.1-{tag}_cudnn765_2.conda"
+    torchvision = on_linux.package(f"torchvision-cuda-mac-0.8.2-{tag}_2.conda")
     return Stack(python, channel, pytorch, torchvision, folder / "env")
 
 

@@ -29,14 +29,15 @@ def helper(monkeypatch):
 def edit(helper, tmp_path):
     def apply(edits):
         (tmp_path / "source_edits.ini").write_bytes(edits.encode())
-        helper("source_edits").edit_source(tmp_path, tmp_path, NOTE="gone")
+        module = helper("source_edits")
+        module.apply_edits(module.recipe_edits(tmp_path, NOTE="gone"), tmp_path)
 
     return apply
 
 
 @pytest.fixture
-def recipe_error(helper):
-    return helper("recipe_error").RecipeError
+def macgpu_error(helper):
+    return helper("macgpu_error").MacgpuError
 
 
 @pytest.mark.parametrize(
@@ -76,12 +77,12 @@ def test_another_count_is_noted(edit, tmp_path, capsys):
     assert "2 changed, where 1 expected" in capsys.readouterr().out
 
 
-def test_needed_edits_that_match_nothing_are_all_named_and_nothing_changes(edit, recipe_error, tmp_path):
+def test_needed_edits_that_match_nothing_are_all_named_and_nothing_changes(edit, macgpu_error, tmp_path):
     (tmp_path / "kernel.cu").write_text("__align__(8) ")
     (tmp_path / "other.cu").write_text("nothing")
     others = [EDIT.replace("alignment", name).replace("kernel", name) for name in ("other", "absent")]
 
-    with pytest.raises(recipe_error, match=r"\[other\] in other.cu; \[absent\] in absent.cu"):
+    with pytest.raises(macgpu_error, match=r"\[other\] in other.cu; \[absent\] in absent.cu"):
         edit("".join([EDIT, *others]))
     assert (tmp_path / "kernel.cu").read_text() == "__align__(8) "
 
@@ -106,8 +107,8 @@ def test_an_optional_edit_that_matches_nothing_is_a_warning(edit, capsys):
         (EDIT, ""),
     ],
 )
-def test_a_faulty_edits_file_is_named(edit, recipe_error, old, new):
-    with pytest.raises(recipe_error, match=r"source_edits\.ini cannot be read"):
+def test_a_faulty_edits_file_is_named(edit, macgpu_error, old, new):
+    with pytest.raises(macgpu_error, match=r"source_edits\.ini cannot be read"):
         edit(EDIT.replace(old, new))
 
 
@@ -120,20 +121,20 @@ def test_a_faulty_edits_file_is_named(edit, recipe_error, old, new):
     ],
 )
 def test_a_result_that_is_not_for_the_stack_is_refused(
-    helper, recipe_error, tmp_path, needs, device_code, problem
+    helper, macgpu_error, tmp_path, needs, device_code, problem
 ):
     code = fatbin(device_code) if device_code else b""
     library = make_macho(tmp_path / "gpu.dylib", needs=[f"@rpath/{name}" for name in needs], device_code=code)
 
-    with pytest.raises(recipe_error, match=problem):
+    with pytest.raises(macgpu_error, match=problem):
         helper("cuda_result").require_cuda("PyTorch", [library], "10.0", 7)
 
 
-def test_aten_without_cudnn_is_refused(helper, recipe_error, tmp_path):
+def test_aten_without_cudnn_is_refused(helper, macgpu_error, tmp_path):
     config = tmp_path / "ATen/cuda/CUDAConfig.h"
     config.parent.mkdir(parents=True)
     config.write_text("#define AT_CUDNN_ENABLED() 0\n")
     features = {"cuDNN": ["/ATen/cuda/CUDAConfig.h", "AT_CUDNN_ENABLED() 1"]}
 
-    with pytest.raises(recipe_error, match=r"without cuDNN: CUDAConfig\.h lacks AT_CUDNN_ENABLED\(\) 1"):
+    with pytest.raises(macgpu_error, match=r"without cuDNN: CUDAConfig\.h lacks AT_CUDNN_ENABLED\(\) 1"):
         helper("pytorch_build").require_features([str(config)], features)

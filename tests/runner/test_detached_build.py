@@ -52,7 +52,7 @@ def test_a_cut_connection_then_a_second_build_then_the_same_command(rig):
 
     edit(rig.project.helpers / "relink.py", "import os", "import os  # An upgrade of macgpu.")
     with rig.start("pytorch") as second:
-        read_until(second, "Building pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_1 on builder@mac")
+        read_until(second, "Building pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2 on builder@mac")
         assert not has_ended(compile_)
         release.touch()
         shown = second.stderr.read()

@@ -59,9 +59,9 @@ def test_pytorch_is_compiled_there_and_published_here(rig, tmp_path):
 
     on_mac = [path for path in rig.mac_work.rglob("*") if path.is_file()]
     assert {path.name for path in on_mac if path.suffix == ".conda"} == {
-        "cudatoolkit-mac-10.0-cuda100_1.conda",
-        "cudnn-mac-7.4.2-cuda100_1.conda",
-        "cudnn-mac-7.4.2-cuda100_external_1.conda",
+        "cudatoolkit-mac-10.0-cuda100_2.conda",
+        "cudnn-mac-7.4.2-cuda100_2.conda",
+        "cudnn-mac-7.4.2-cuda100_external_2.conda",
     }
     assert not any(token.encode() in path.read_bytes() or "token" in path.name for path in on_mac)
 

@@ -31,6 +31,6 @@ def test_a_failed_audit_costs_no_compile_and_fresh_starts_over(rig, one_way, oth
     assert other_way(rig)["state"] == "built"
     assert rig.mac.take_compiled() == []
 
-    edit(meta, "set build_number = 1", "set build_number = 2")
+    edit(meta, "set build_number = 2", "set build_number = 3")
     assert one_way(rig, "--fresh")["state"] == "built"
     assert rig.mac.take_compiled() == everything

@@ -17,9 +17,9 @@ from urllib.parse import quote
 import pytest
 
 from macgpu.channel import add_extras, open_channel, publish
-from macgpu.channel.entries import SmokeResult
-from macgpu.channel.pruning import prune
-from macgpu.channel.yanking import undo_yank, yank
+from macgpu.channel.storage.entries import SmokeResult
+from macgpu.channel.upkeep.pruning import prune
+from macgpu.channel.upkeep.yanking import undo_yank, yank
 from macgpu.errors import MacgpuError
 from macgpu.serving.destinations import parse_destination
 from macgpu.serving.mirror import prepare_mirror

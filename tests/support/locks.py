@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from macgpu.channel import Entry
-from macgpu.channel.locks import Lock
+from macgpu.channel.storage.locks import Lock
 from support.packages import index_folder, make_package
 
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from macgpu.building.choose import choose
 from macgpu.building.fingerprint import INPUTS_FILE
-from macgpu.building.machine import Machine
+from macgpu.building.machine import BuildMachine
 from macgpu.building.plan import Plan
 from macgpu.building.request import Request
 from macgpu.channel import open_channel, publish
@@ -32,7 +32,7 @@ def states(*arguments, status=0):
 
 
 def plan(project, here=None, **options):
-    request, here = Request(project, project.root / "channel", **options), here or Machine()
+    request, here = Request(project, project.root / "channel", **options), here or BuildMachine()
     published = open_channel(request.channel).entries()
     outcomes = Plan(choose(request, published, here.platform, print), request, published, here).outcomes
     return {step.stem: outcome for step, outcome in outcomes.items()}

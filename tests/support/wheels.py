@@ -7,8 +7,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from filelock import FileLock
-
+from macgpu.mutex import mutex
 from macgpu.tools.environments import cache_folder
 
 MACOS_WHEELS = {
@@ -28,7 +27,7 @@ def wheel(requirement, platform="macosx_10_13_x86_64", python="3.6"):
     """The wheel that pip picks for `name==version` on that platform. Treat it as read-only."""
     folder = cache_folder() / "test-wheels" / f"{requirement}-{platform}-{python}"
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
+    with mutex(Path(f"{folder}.lock")):
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 download = Path(scratch, "download")

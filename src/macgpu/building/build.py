@@ -2,7 +2,7 @@
 
 from macgpu.building.choose import choose
 from macgpu.building.machine import this_machine
-from macgpu.building.plan import Plan, Report
+from macgpu.building.plan import BuildReport, Plan
 from macgpu.building.request import Request
 from macgpu.building.stacks import doctor_stacks
 from macgpu.building.steps import Progress, Step
@@ -10,7 +10,7 @@ from macgpu.channel import Channel, add_extras, open_channel
 from macgpu_doctor.pyz import PYZ_NAME, pyz_bytes
 
 
-def build(request: Request, progress: Progress, *, dry_run: bool = False) -> Report:
+def build(request: Request, progress: Progress, *, dry_run: bool = False) -> BuildReport:
     """Build and publish what this machine can make of `request`, and say what became of every step."""
     here, published = this_machine(), open_channel(request.channel).entries()
     choice = choose(request, published, here.platform, progress.warning)

@@ -7,35 +7,35 @@ from pathlib import Path
 from macgpu.building.cudnn_inputs import DOWNLOADED
 from macgpu.building.fingerprint import INPUTS_FILE, Fingerprint, Inputs
 from macgpu.building.request import Request
-from macgpu.building.steps import Outcome, Step
+from macgpu.building.steps import Step, StepOutcome
 from macgpu.channel import Entry
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import spec_name
 
 
-def published_outcome(step: Step, entry: Entry, request: Request) -> Outcome:
+def published_outcome(step: Step, entry: Entry, request: Request) -> StepOutcome:
     """`published`, `yanked`, or a failure that asks for a bump. One made without macgpu is taken as it is."""
     file = request.channel.absolute() / entry.path
     if entry.yanked:
         fix = f"macgpu yank {entry.filename} --undo, or bump the build number"
-        return Outcome(step, "yanked", entry.yank_reason or "", fix, file)
+        return StepOutcome(step, "yanked", entry.yank_reason or "", fix, file)
     stored = entry.fingerprint or str(step.fingerprint)
     copies = {Fingerprint.parse(stored).cudnn, step.fingerprint.cudnn}
     fix = f"Bump the build number in {step.recipe.folder / 'meta.yaml'}: a published file is never replaced."
     if len(copies) > 1 and DOWNLOADED not in copies:
         change = "this copy of cuDNN is a different one"
     elif step.fingerprint.is_same_recipe(stored):
-        return Outcome(step, "published", file=file)
+        return StepOutcome(step, "published", file=file)
     elif not (before := _stored_inputs(file)):
         change = f"{step.recipe.folder} or its stack has changed since"
     else:
         change = f"{' and '.join(_changes(step, before))} changed since"
         if step.inputs.differs_only_in_pins(before):
             if not (options := list(_patch_options(step.inputs, before, entry))):
-                return Outcome(step, "published", file=file)
+                return StepOutcome(step, "published", file=file)
             words = ["macgpu", "patch", entry.filename, *options, "--reason", "WHY", *request.channel_option]
             fix += f"\nOr, since only its run pins changed, correct the index: {shlex.join(words)}"
-    return Outcome(step, "failed", f"it is published, but {change}", fix, file, needs_bump=True)
+    return StepOutcome(step, "failed", f"it is published, but {change}", fix, file, needs_bump=True)
 
 
 def has_other_shared_files(step: Step, entry: Entry) -> bool:

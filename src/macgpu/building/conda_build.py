@@ -11,8 +11,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from macgpu.building import job
 from macgpu.building.cudnn_inputs import inherited_environment
 from macgpu.building.fingerprint import Fingerprint
@@ -23,10 +21,11 @@ from macgpu.building.process import Log, run_logged
 from macgpu.building.publish import explain_failure, publish_package
 from macgpu.building.recipe_files import write_files
 from macgpu.building.recipes import this_platform
-from macgpu.building.steps import Outcome, Progress, Step
+from macgpu.building.steps import Progress, Step, StepOutcome
 from macgpu.building.workspace import work_folder
 from macgpu.channel import Channel
 from macgpu.formats.conda_package import SUFFIXES
+from macgpu.mutex import mutex
 from macgpu.tools import toolchain
 from macgpu.tools.environments import conda_forge
 from macgpu_doctor.core.frameworks import CUDNN_PACKAGE
@@ -50,7 +49,7 @@ class CondaBuild:
             # Or the recipe would solve for one, and an Apple silicon Mac has none for macOS 10.13.
             self._environ["MACGPU_INSTALL_NAME_TOOL"] = tool
 
-    def build_and_publish(self, step: Step) -> Outcome:
+    def build_and_publish(self, step: Step) -> StepOutcome:
         """A failure keeps its folder."""
         with self._folder(step) as folder:
             if done := self._plan.published_meanwhile(step):  # By the build that we waited for.
@@ -63,7 +62,7 @@ class CondaBuild:
             kept = "" if outcome.state == "built" else str(folder)
             return replace(outcome, seconds=time.monotonic() - start, log=self._log(step), folder=kept)
 
-    def solve(self, step: Step, unbuilt: Sequence[Step]) -> Outcome | None:
+    def solve(self, step: Step, unbuilt: Sequence[Step]) -> StepOutcome | None:
         """The failure, if one of the environments that `step` will need cannot be made."""
         if self._unpublished(step):
             return None
@@ -89,13 +88,8 @@ class CondaBuild:
     @contextmanager
     def _folder(self, step: Step) -> Iterator[Path]:
         """A fresh folder for the step. Packages record their channels, so ours is reached by a link."""
-        lock = FileLock(self._work / f".{step.stem}.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            self._progress.notice(f"Waiting for another build of {step.stem}.")
-            lock.acquire()
-        try:
+        waiting = f"Waiting for another build of {step.stem}."
+        with mutex(self._work / f".{step.stem}.lock", lambda: self._progress.notice(waiting)):
             folder = self._work / step.stem
             _remove(folder)
             write_files(job.job_files(step, folder, self._channels(folder)[0], self._kept(folder)), folder)
@@ -107,8 +101,6 @@ class CondaBuild:
             for name, target in job.source_links(step).items():
                 (folder / name).symlink_to(target)
             yield folder
-        finally:
-            lock.release()
 
     def _run(self, step: Step, command: Sequence[str], folder: Path, environ: Mapping[str, str]) -> int:
         log = Log(self._log(step), self._progress.output)
@@ -147,7 +139,7 @@ class CondaBuild:
                 return package
         return None
 
-    def _publish(self, step: Step, folder: Path) -> Outcome:
+    def _publish(self, step: Step, folder: Path) -> StepOutcome:
         package = self._unpublished(step)
         assert package
         outcome = publish_package(step, package, self._channel, str(Path.home()))
@@ -155,7 +147,7 @@ class CondaBuild:
         package.parent.rmdir()
         return outcome if outcome.state == "built" else replace(outcome, file=moved)
 
-    def _build(self, step: Step, folder: Path) -> Outcome | None:
+    def _build(self, step: Step, folder: Path) -> StepOutcome | None:
         """The failure, or None once the package waits to be published."""
         if earlier := self._unpublished(step):
             if not self._plan.request.fresh:

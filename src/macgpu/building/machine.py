@@ -12,7 +12,7 @@ from macgpu_doctor.core.versions import has_prefix, version_key
 
 
 @dataclass(frozen=True)
-class Machine:
+class BuildMachine:
     """`macos` is empty off a Mac. `toolkits` are its CUDA versions: "10.1.243", or "10.1" if that is all
     that is known.
     """
@@ -43,12 +43,12 @@ def has_own_cudnn(stack: Stack) -> bool:
     return any(Path(root, library).exists() for root in (toolkit_root(stack.cuda), SHARED_ROOT))
 
 
-def this_machine() -> Machine:
+def this_machine() -> BuildMachine:
     if not (sw_vers := system_program("sw_vers")):
-        return Machine()
+        return BuildMachine()
     macos = subprocess.run([sw_vers, "-productVersion"], capture_output=True, text=True).stdout.strip()
     roots = (nvcc.parents[1] for nvcc in Path(TOOLKITS_FOLDER).glob("CUDA-*/bin/nvcc"))
     texts = {root: [file.read_text("latin-1") for file in root.glob("version.txt")] for root in roots}
-    return Machine(
+    return BuildMachine(
         macos, frozenset(toolkit_version(root.name, "".join(text)) for root, text in texts.items())
     )

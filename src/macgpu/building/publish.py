@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from macgpu.building.repack import repack
-from macgpu.building.steps import Outcome, Step
+from macgpu.building.steps import Step, StepOutcome
 from macgpu.channel import Channel, PublishRefused, publish
 from macgpu.errors import MacgpuError
 from macgpu.findings import has_errors
@@ -23,7 +23,7 @@ def _refuse_home_path(package: Path, home: str) -> None:
             )
 
 
-def publish_package(step: Step, package: Path, channel: Channel, home: str) -> Outcome:
+def publish_package(step: Step, package: Path, channel: Channel, home: str) -> StepOutcome:
     """Audit and publish a package that was built under `home`. One that is refused stays where it is.
 
     A fault of the channel, such as a full disk, is raised: the package is good, and need not be built again.
@@ -32,17 +32,17 @@ def publish_package(step: Step, package: Path, channel: Channel, home: str) -> O
     try:
         _refuse_home_path(package, home)
     except MacgpuError as error:
-        return Outcome(step, "failed", error.message, error.fix, file=package)
+        return StepOutcome(step, "failed", error.message, error.fix, file=package)
     try:
         (published,) = publish(channel, [package])
     except PublishRefused as refusal:
-        return Outcome(
+        return StepOutcome(
             step, "failed", "the channel refused it", file=package, findings=tuple(refusal.findings)
         )
-    return Outcome(step, "built", file=channel.root / published.entry.path, findings=published.findings)
+    return StepOutcome(step, "built", file=channel.root / published.entry.path, findings=published.findings)
 
 
-def explain_failure(step: Step, reason: str, log: Path) -> Outcome:
+def explain_failure(step: Step, reason: str, log: Path) -> StepOutcome:
     from macgpu_doctor.explain import explain_stream
 
     with log.open("rb") as stream:
@@ -52,4 +52,4 @@ def explain_failure(step: Step, reason: str, log: Path) -> Outcome:
         reason += (
             f"\nThe first error is on line {explanation.first_error.number}: {explanation.first_error.text}"
         )
-    return Outcome(step, "failed", reason, log=log, findings=findings)
+    return StepOutcome(step, "failed", reason, log=log, findings=findings)

@@ -1,6 +1,5 @@
 """The files of a recipe that go to conda-build: its own, and those that it shares with other recipes."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -59,21 +58,14 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
     }
 
 
-def _is_helper_link(path: Path) -> bool:
-    return path.is_symlink() and Path(os.readlink(path)).parent.parts[-2:] == ("scripts", "helpers")
-
-
 def read_recipe_files(folder: Path, project: Project) -> RecipeFiles:
     """A wheel holds no links, so what is shared is known by its path. The project adds what is missing."""
     files = _read_folder(folder)
-    linked = {name for name in files if "/" not in name and _is_helper_link(folder / name)}
-    tops = {_DOCTOR_LINK, "LICENSE", *linked}
-    if f"{HELPERS_LINK}/recipe_error.py" in files:  # Otherwise a folder of that name is the recipe's own.
+    tops = {_DOCTOR_LINK, "LICENSE"}
+    if f"{HELPERS_LINK}/macgpu_error.py" in files:  # Otherwise a folder of that name is the recipe's own.
         tops.add(HELPERS_LINK)
     shared = {name: content for name, content in files.items() if name.partition("/")[0] in tops}
     own = {name: content for name, content in files.items() if name not in shared}
-    if linked:  # Helpers that are linked one by one may import others.
-        shared = _read_folder(project.helpers) | shared
     if not (folder / HELPERS_LINK).exists() and any(
         _HELPER_CALL.search(own.get(name, b"")) for name in ("meta.yaml", "build.sh")
     ):

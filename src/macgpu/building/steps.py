@@ -70,7 +70,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepOutcome:
     """What became of a step. `fix` is the way on; a failure keeps its `log` and its `folder`.
 
     `needs_bump` marks the failure of a package that is published, and whose recipe has changed since.
@@ -104,4 +104,4 @@ class Progress(Protocol):
 
     def output(self, line: str) -> None: ...
 
-    def finished(self, outcome: Outcome) -> None: ...
+    def finished(self, outcome: StepOutcome) -> None: ...

@@ -1,11 +1,8 @@
-"""What a channel's server and its clients agree on: the channel's name and the form of a credential."""
+"""What a channel's server and its clients agree on: the form of a credential, and where it is safe."""
 
 import ipaddress
 import re
 import secrets
-
-CHANNEL_NAME = "macgpu"
-FROZEN_CHANNEL_NAME = f"{CHANNEL_NAME}/frozen"
 
 ANY_LOGIN = "macgpu"
 """In HTTP Basic, this serves as well as a token's own name, so the token alone is enough to connect."""

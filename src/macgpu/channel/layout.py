@@ -20,7 +20,7 @@ LOCK_SUFFIX = ".lock.yml"
 FOLDERS = (*SUBDIRS, ENVIRONMENTS, FROZEN, *FROZEN_SUBDIRS)
 
 PRIVATE = ".macgpu"
-LOCK = f"{PRIVATE}/lock"
+MUTEX = f"{PRIVATE}/lock"
 STAGING = f"{PRIVATE}/staging"
 DAMAGED_CATALOG = f"{PRIVATE}/damaged-catalog.json"
 

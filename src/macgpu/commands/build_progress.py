@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from macgpu.building.steps import Outcome, Step
+from macgpu.building.steps import Step, StepOutcome
 from macgpu.commands.output import print_error, print_findings, print_table, print_warning, say
 from macgpu_doctor.report import printable
 
@@ -74,7 +74,7 @@ class BuildProgress:
             self._last_heard = time.monotonic()
             say(f"  {self._so_far()}  {self._last_line()}", err=True)
 
-    def finished(self, outcome: Outcome) -> None:
+    def finished(self, outcome: StepOutcome) -> None:
         self.stop()
         if outcome.state == "built":
             say(f"Published {outcome.step.stem} in {duration(outcome.seconds)}", err=True)
@@ -131,7 +131,7 @@ def build_progress() -> Iterator[BuildProgress]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def outcome_document(outcome: Outcome) -> dict[str, Any]:
+def outcome_document(outcome: StepOutcome) -> dict[str, Any]:
     step = outcome.step
     return {
         "package": step.stem,
@@ -148,14 +148,14 @@ def outcome_document(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _state(outcome: Outcome) -> str:
+def _state(outcome: StepOutcome) -> str:
     words = _WORDS.get(outcome.state, outcome.state)
     if outcome.state == "waiting":
         return f"waits {outcome.reason}"
     return f"{words}: {outcome.reason.splitlines()[0]}" if outcome.reason else words
 
 
-def print_outcomes(outcomes: Sequence[Outcome]) -> None:
+def print_outcomes(outcomes: Sequence[StepOutcome]) -> None:
     waiting = [outcome for outcome in outcomes if outcome.state == "waiting"]
     if others := [outcome for outcome in outcomes if outcome.state != "waiting"]:
         print_table(("Package", "State"), ((outcome.step.stem, _state(outcome)) for outcome in others))

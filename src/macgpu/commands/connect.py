@@ -40,11 +40,10 @@ def command(url: str, user: str, dry_run: bool) -> None:
       macgpu connect https://conda.example.org/macgpu < token.txt
       macgpu connect ./channel
     """
-    from macgpu.channel.access import CHANNEL_NAME
     from macgpu.connecting.address import folder_of, parse_address
     from macgpu.connecting.asking import ask_clients
     from macgpu.connecting.connection import plan_connection
-    from macgpu_doctor.core.conda_settings import describe
+    from macgpu_doctor.core.conda_settings import CHANNEL, describe
 
     address = parse_address(url)
     if address.is_exposed:
@@ -60,7 +59,7 @@ def command(url: str, user: str, dry_run: bool) -> None:
     for edit in connection.edits:
         say(f"{'Would store' if dry_run else 'Stored'} {edit.description} in {edit.path}.")
     clients = ask_clients(connection.condarc if dry_run else None)
-    if obstacles := clients.obstacles(CHANNEL_NAME, connection.url):
+    if obstacles := clients.obstacles(CHANNEL, connection.url):
         causes, fixes = zip(*map(describe, obstacles), strict=True)
         message = (
             f"The channel at {connection.url} answers, but conda {'would' if dry_run else 'will'} not use it."
@@ -80,10 +79,9 @@ def command(url: str, user: str, dry_run: bool) -> None:
 
 
 def _suggest(connection: "Connection", clients: "Clients") -> None:
-    from macgpu.channel.access import FROZEN_CHANNEL_NAME
     from macgpu.channel.layout import FROZEN, PAGE
     from macgpu.connecting.suggestions import install_lines
-    from macgpu_doctor.core.conda_settings import describe
+    from macgpu_doctor.core.conda_settings import FROZEN_CHANNEL, describe
 
     url, catalog = connection.url, connection.catalog
     if not clients.program:
@@ -91,7 +89,7 @@ def _suggest(connection: "Connection", clients: "Clients") -> None:
     if catalog is None:
         say("To see what it has: conda search --override-channels -c macgpu")
         return
-    against_locks = clients.obstacles(FROZEN_CHANNEL_NAME, f"{url}/{FROZEN}") if catalog.locks else []
+    against_locks = clients.obstacles(FROZEN_CHANNEL, f"{url}/{FROZEN}") if catalog.locks else []
     lines = install_lines(catalog, url, with_locks=not against_locks)
     against_names = (
         clients.obstacles("conda-forge") if any("-c conda-forge" in line for line in lines) else []

@@ -50,7 +50,7 @@ def command(
         raise click.UsageError("Give --depends, --constrains or --drop, and --reason TEXT. Or give --undo.")
 
     from macgpu.channel import open_channel
-    from macgpu.channel.patching import patch, undo_patches
+    from macgpu.channel.upkeep.patching import patch, undo_patches
 
     opened = open_channel(channel, notify=print_notice)
     if reason is None:

@@ -26,7 +26,7 @@ def command(channel: Path, dry_run: bool, as_json: bool) -> None:
     from rich.filesize import decimal
 
     from macgpu.channel import open_channel
-    from macgpu.channel.pruning import prune
+    from macgpu.channel.upkeep.pruning import prune
 
     edit = prune(open_channel(channel, notify=print_notice), dry_run)
     lines = [f"{'Would delete' if dry_run else 'Deleted'} {entry.path}" for entry in edit.entries]

@@ -30,7 +30,7 @@ def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: b
     """
 
     from macgpu.channel import PublishRefused, open_channel, publish
-    from macgpu.channel.verifying import quick_check
+    from macgpu.channel.upkeep.verifying import quick_check
 
     opened = open_channel(channel, create=not dry_run, notify=print_notice)
     try:

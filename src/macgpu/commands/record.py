@@ -25,7 +25,7 @@ def command(report: Path, channel: Path, dry_run: bool, as_json: bool) -> None:
       macgpu record macgpu-smoke.json
     """
     from macgpu.channel import open_channel
-    from macgpu.channel.recording import record
+    from macgpu.channel.upkeep.recording import record
 
     edit = record(open_channel(channel, notify=print_notice), report, dry_run)
     verb = "Already recorded:" if not edit.changed else "Would record" if dry_run else "Recorded"

@@ -19,7 +19,7 @@ from macgpu.commands.options import (
 from macgpu.commands.output import print_notice, print_table, report
 
 if TYPE_CHECKING:
-    from macgpu.sources import Report
+    from macgpu.sources import SourcesReport
 
 
 @click.command("sources", short_help="Fetch and check every source, with no Mac.")
@@ -69,7 +69,7 @@ def command(
     )
 
 
-def _summary(result: "Report", folder: Path | None) -> str:
+def _summary(result: "SourcesReport", folder: Path | None) -> str:
     states = Counter(source.state for source in result.sources)
     counts = ", ".join(f"{count} {state}" for state, count in sorted(states.items())) or "none"
     text = f"Sources: {counts}. Edits that match: {result.edits}. Environments solved: {result.environments}."

@@ -23,7 +23,8 @@ def command(solve: bool, repair: bool, channel: Path, dry_run: bool, as_json: bo
       macgpu verify --solve              can every package be installed on High Sierra?
       macgpu verify --repair --dry-run   what would a repair rewrite?
     """
-    from macgpu.channel import open_channel, repairing, solving, verifying
+    from macgpu.channel import open_channel
+    from macgpu.channel.upkeep import repairing, solving, verifying
 
     opened = open_channel(channel, notify=print_notice)
     findings = repairing.repair(opened, dry_run) if repair else []

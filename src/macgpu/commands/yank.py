@@ -33,7 +33,7 @@ def command(file: str, reason: str | None, undo: bool, channel: Path, dry_run: b
         raise click.UsageError("--reason must say why.")
 
     from macgpu.channel import open_channel
-    from macgpu.channel.yanking import undo_yank, yank
+    from macgpu.channel.upkeep.yanking import undo_yank, yank
 
     opened = open_channel(channel, notify=print_notice)
     result = undo_yank(opened, file, dry_run) if reason is None else yank(opened, file, reason, dry_run)

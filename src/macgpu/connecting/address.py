@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from macgpu.channel.access import CHANNEL_NAME, is_loopback
+from macgpu.channel.access import is_loopback
 from macgpu.errors import MacgpuError
+from macgpu_doctor.core.conda_settings import CHANNEL
 
-_EXAMPLE = f"Give the address of the channel's page, such as https://HOST/{CHANNEL_NAME}, or its folder."
+_EXAMPLE = f"Give the address of the channel's page, such as https://HOST/{CHANNEL}, or its folder."
 _TOKEN_SEGMENT = re.compile(r"/t/([^/]+)")
 _INSIDE_CHANNEL = re.compile(r"(/index\.html|/(osx-64|noarch)(/repodata\.json)?)?/*$")
 _HOST = re.compile(r"[\w.:-]+")
@@ -62,7 +63,7 @@ def folder_of(url: str) -> Path | None:
 def _folder(path: Path) -> Address:
     if not os.path.isdir(path):
         raise MacgpuError("The address is neither a URL nor a folder that exists.", _EXAMPLE)
-    for folder in (path, path / CHANNEL_NAME, path / "channel"):
+    for folder in (path, path / CHANNEL, path / "channel"):
         if (folder / "noarch" / "repodata.json").is_file():
             return Address(folder.resolve().as_uri())
     raise MacgpuError(

@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from macgpu.channel import layout
-from macgpu.channel.access import CHANNEL_NAME, FROZEN_CHANNEL_NAME
 from macgpu.connecting.userfile import line_start, newline_of
+from macgpu_doctor.core.conda_settings import CHANNEL, FROZEN_CHANNEL
 
 # conda appends the name to a URL under the first key. The second takes whole URLs, and wins over the first.
 BY_PARENT, BY_URL = "custom_channels", "custom_multichannels"
@@ -50,19 +50,19 @@ def setting_for(url: str) -> tuple[str, dict[str, Any]]:
     Of two entries where one begins with the other, conda mangles the shorter. A `.` keeps them apart.
     """
     parent, _, last = url.rpartition("/")
-    if last == CHANNEL_NAME and url.startswith("http") and not parent.endswith("/"):
-        return BY_PARENT, {CHANNEL_NAME: parent}
+    if last == CHANNEL and url.startswith("http") and not parent.endswith("/"):
+        return BY_PARENT, {CHANNEL: parent}
     scheme, _, rest = url.partition("://")
     host, _, path = rest.partition("/")
     ours, above_frozen = (url, f"{scheme}://{host}/./{path}") if path else (f"{url}/.", url)
-    return BY_URL, {CHANNEL_NAME: [ours], FROZEN_CHANNEL_NAME: [f"{above_frozen}/{layout.FROZEN}"]}
+    return BY_URL, {CHANNEL: [ours], FROZEN_CHANNEL: [f"{above_frozen}/{layout.FROZEN}"]}
 
 
 def with_channel(text: str, url: str) -> str:
     """`text` with our names leading to `url` and nowhere else."""
     chosen, entries = setting_for(url)
     wanted = settings(text)
-    for key, name in product((BY_PARENT, BY_URL), (FROZEN_CHANNEL_NAME, CHANNEL_NAME)):
+    for key, name in product((BY_PARENT, BY_URL), (FROZEN_CHANNEL, CHANNEL)):
         if name in (wanted.get(key) or {}) and not (key == chosen and name in entries):
             wanted[key] = {other: each for other, each in wanted[key].items() if other != name}
             if not wanted[key]:

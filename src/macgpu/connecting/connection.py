@@ -10,23 +10,24 @@ from itertools import count
 from pathlib import Path
 
 from macgpu.channel import layout
-from macgpu.channel.access import ANY_LOGIN, CHANNEL_NAME, TOKEN
-from macgpu.channel.catalog import Catalog, decode_catalog
+from macgpu.channel.access import ANY_LOGIN, TOKEN
+from macgpu.channel.storage.catalog import Catalog, decode_catalog
 from macgpu.connecting import condarc_text, locations, netrc_text, userfile
 from macgpu.connecting.address import Address, folder_of
 from macgpu.connecting.netrc_text import Credential
 from macgpu.connecting.probe import RefusedError, fetch_catalog, find_channel
 from macgpu.connecting.userfile import UserFile
 from macgpu.errors import MacgpuError
-from macgpu.files import write_atomically
+from macgpu.files import clear_draft, write_atomically
 from macgpu.tools.network import conda_network
+from macgpu_doctor.core.conda_settings import CHANNEL
 
 # What every client's .netrc parser reads alike: printable ASCII, with no space, quote or backslash.
 _NETRC_WORD = re.compile(r"""(?!#)[^\x00-\x20"\\\x7f-\U0010ffff]{1,1024}""")
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileChange:
     """New content for a file. `description` says what is stored, such as "the token for HOST"."""
 
     path: Path
@@ -40,7 +41,7 @@ class Connection:
     """A channel that has answered, and what must change for conda to use it."""
 
     url: str
-    edits: list[Edit]
+    edits: list[FileChange]
     warnings: list[str]
     catalog: Catalog | None
     """None if it cannot be had, as from a server that gives out only indexes and packages."""
@@ -52,7 +53,7 @@ class Connection:
 
     def save(self) -> None:
         for path in (locations.netrc_path(), locations.condarc_path()):
-            userfile.clear_drafts(path)
+            clear_draft(path)  # A draft of .netrc holds every password.
         for edit in self.edits:
             write_atomically(edit.path, edit.data, mode=0o600 if edit.private else None)
 
@@ -100,7 +101,7 @@ def _check(address: Address, login: str, ask_token: Callable[[], str]) -> tuple[
     return find_channel(address.url, credential, network), credential
 
 
-def _netrc_edits(host: str, credential: Credential) -> tuple[list[Edit], list[str]]:
+def _netrc_edits(host: str, credential: Credential) -> tuple[list[FileChange], list[str]]:
     file = UserFile.read(locations.netrc_path())
     edited = netrc_text.with_credential(file.text, host, credential)
     text = netrc_text.with_readable_comments(edited)
@@ -120,11 +121,11 @@ def _netrc_edits(host: str, credential: Credential) -> tuple[list[Edit], list[st
     old_passwords = {old.password for old in netrc_text.credentials(file.text, host)}
     if any(not TOKEN.fullmatch(password) for password in old_passwords - {credential.password, ""}):
         backup = _unused_name(file.path)
-        edits.append(Edit(backup, file.data, f"a copy of the old {file.path.name}", private=True))
+        edits.append(FileChange(backup, file.data, f"a copy of the old {file.path.name}", private=True))
         warnings.append(f"{file.path} can hold one password for {host}, so the token replaces the old one.")
     data = file.encode(text, keep_bom=False)  # To conda, a BOM is part of the first keyword.
     if data != file.data or stat.S_IMODE(file.path.stat().st_mode) != 0o600:
-        edits.append(Edit(file.path, data, f"the token for {host}", private=True))
+        edits.append(FileChange(file.path, data, f"the token for {host}", private=True))
     return edits, warnings
 
 
@@ -133,7 +134,7 @@ def _unused_name(path: Path) -> Path:
     return Path(next(name for name in names if not os.path.lexists(name)))
 
 
-def _condarc_edits(url: str) -> list[Edit]:
+def _condarc_edits(url: str) -> list[FileChange]:
     file = UserFile.read(locations.condarc_path())
     try:
         data = file.encode(condarc_text.with_channel(file.text, url), keep_bom=True)
@@ -144,4 +145,4 @@ def _condarc_edits(url: str) -> list[Edit]:
             f"{file.path} {error}. Nothing was changed.",
             f"Mend it and connect again. The setting needed is:\n{setting}",
         ) from None
-    return [] if data == file.data else [Edit(file.path, data, f"the address of `{CHANNEL_NAME}`")]
+    return [] if data == file.data else [FileChange(file.path, data, f"the address of `{CHANNEL}`")]

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from macgpu.channel.access import CHANNEL_NAME
 from macgpu.tools.condarc import is_condarc_name, path_from_environment
+from macgpu_doctor.core.conda_settings import CHANNEL
 
 
 def netrc_path() -> Path:
@@ -14,7 +14,7 @@ def condarc_path() -> Path:
     """$CONDARC, unless it has a name that conda passes over in silence; else ~/.condarc."""
     chosen = path_from_environment("CONDARC")
     if chosen and chosen.is_dir():
-        return chosen / f"{CHANNEL_NAME}.yml"
+        return chosen / f"{CHANNEL}.yml"
     if chosen and is_condarc_name(chosen):
         return chosen
     return Path.home() / ".condarc"

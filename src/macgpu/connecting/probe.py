@@ -11,11 +11,11 @@ from requests import exceptions
 from requests.utils import get_environ_proxies, select_proxy
 
 from macgpu.channel import layout
-from macgpu.channel.access import CHANNEL_NAME
 from macgpu.connecting.address import parse_address
 from macgpu.connecting.netrc_text import Credential
 from macgpu.errors import MacgpuError
 from macgpu.tools.network import Network
+from macgpu_doctor.core.conda_settings import CHANNEL
 
 TIMEOUT_SECONDS = 20
 MOST_REDIRECTS = 5
@@ -45,7 +45,7 @@ class _Answer:
 
 def find_channel(url: str, credential: Credential | None, network: Network) -> str:
     """The URL that holds the channel: `url`, or `url`/macgpu."""
-    candidates = [url] if url.endswith(f"/{CHANNEL_NAME}") else [url, f"{url}/{CHANNEL_NAME}"]
+    candidates = [url] if url.endswith(f"/{CHANNEL}") else [url, f"{url}/{CHANNEL}"]
     answers = []
     for candidate in candidates:
         answers.append(_fetch(candidate + _INDEX, credential, network))

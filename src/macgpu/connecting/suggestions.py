@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Iterator
 
 from macgpu.channel import layout
-from macgpu.channel.access import CHANNEL_NAME
-from macgpu.channel.catalog import Catalog
 from macgpu.channel.page.choices import Choice, find_choices
+from macgpu.channel.storage.catalog import Catalog
 from macgpu.connecting.address import folder_of
+from macgpu_doctor.core.conda_settings import CHANNEL
 from macgpu_doctor.core.frameworks import BY_PACKAGE, install_specs
 
 
@@ -22,7 +22,7 @@ def _lines(choice: Choice, url: str) -> Iterator[str]:
         return
     if not choice.lock:
         yield shlex.join(
-            ["conda", "create", "-n", choice.name, "-c", CHANNEL_NAME, "-c", "conda-forge", *choice.specs]
+            ["conda", "create", "-n", choice.name, "-c", CHANNEL, "-c", "conda-forge", *choice.specs]
         )
         return
     build, path = choice.builds[0], f"{folder_of(url) or url}/{layout.lock_path(choice.lock)}"

@@ -1,13 +1,11 @@
 """A user's own settings file, edited in place: its link, line ends, owner and mode survive."""
 
 import codecs
-import glob
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from macgpu.errors import MacgpuError
-from macgpu.files import clear_draft
 
 LARGEST = 1024 * 1024
 
@@ -57,12 +55,3 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in target.parents if parent.exists())
     if not os.access(folder, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise MacgpuError(f"{path} cannot be written.", "Check its owner and permissions, and its folder's.")
-
-
-def clear_drafts(path: Path) -> None:
-    """Delete what a `connect` that was killed left. A draft of .netrc holds every password."""
-    clear_draft(path)
-    target = Path(os.path.realpath(path))
-    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[a-z0-9_]' * 8}"):  # Of macgpu 0.1.
-        if draft.is_file() and " password mg-" in draft.read_text(errors="replace"):
-            draft.unlink()

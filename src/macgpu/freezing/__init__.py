@@ -2,6 +2,7 @@
 
 from macgpu.freezing.codes import FreezeRefused
 from macgpu.freezing.downloads import Progress
-from macgpu.freezing.run import Outcome, Result, freeze
+from macgpu.freezing.run import FreezeOutcome as Outcome
+from macgpu.freezing.run import Result, freeze
 
 __all__ = ["FreezeRefused", "Outcome", "Progress", "Result", "freeze"]

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import requests
-from filelock import FileLock, Timeout
 
-from macgpu.channel.checksums import Checksums, checksums
+from macgpu.checksums import Checksums, checksums
 from macgpu.errors import MacgpuError
+from macgpu.mutex import mutex
 from macgpu.tools.environments import downloads_folder
 from macgpu.tools.network import NETWORK_ADVICE, conda_network
 from macgpu_doctor.core.redaction import redact
@@ -60,7 +60,7 @@ class Downloads:
     def __init__(self, progress: Progress) -> None:
         self._folder = downloads_folder() / "freeze"
         self._progress = progress
-        self._lock = FileLock(self._folder.with_suffix(".lock"))
+        self._turn: ExitStack | None = None
         self._stop = Event()
         self._sums: dict[str, Checksums] = {}
 
@@ -69,25 +69,24 @@ class Downloads:
 
     def fetch(self, downloads: Sequence[Download]) -> dict[str, Checksums]:
         """Return the checked sums of each, by path."""
-        if downloads and not self._lock.is_locked:
+        if downloads and self._turn is None:
             self._wait_for_turn()
         if missing := [each for each in downloads if not self._has(each)]:
             self._fetch_all(sorted(missing, key=lambda each: -each.record.get("size", 0)))
         return {each.path: self._sums[each.path] for each in downloads}
 
     def close(self, *, keep: bool) -> None:
-        if self._lock.is_locked:
+        if self._turn is not None:
             if not keep:
                 shutil.rmtree(self._folder, ignore_errors=True)
-            self._lock.release()
+            self._turn.close()
+            self._turn = None
 
     def _wait_for_turn(self) -> None:
-        self._folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            self._progress.notice("Waiting for another `macgpu freeze` to finish.")
-            self._lock.acquire()
+        waiting = "Waiting for another `macgpu freeze` to finish."
+        turn = ExitStack()
+        turn.enter_context(mutex(self._folder.with_suffix(".lock"), lambda: self._progress.notice(waiting)))
+        self._turn = turn
 
     def _has(self, download: Download) -> bool:
         if download.path not in self._sums and self.file(download.path).is_file():

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from macgpu.channel import Channel, Entry, layout
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.dependencies import Pool
-from macgpu.channel.lock_checks import stale_lock
-from macgpu.channel.locks import Lock
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.dependencies import Pool
+from macgpu.channel.storage.lock_checks import stale_lock
+from macgpu.channel.storage.locks import Lock
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding, has_errors
 from macgpu.freezing.codes import CODES, FreezeRefused
@@ -22,7 +22,7 @@ from macgpu.project import Project, find_project
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FreezeOutcome:
     """One lock. `added` and `removed` compare it with the one that it replaces, and are empty for a first."""
 
     name: str
@@ -37,7 +37,7 @@ class Outcome:
 class Result:
     """`restored` are the paths of frozen files that had been lost or altered. `micromamba` is a path too."""
 
-    outcomes: list[Outcome]
+    outcomes: list[FreezeOutcome]
     restored: list[str]
     micromamba: str
     findings: list[Finding]
@@ -147,14 +147,16 @@ def _plan(
     return changes
 
 
-def _outcome(name: str, before: Catalog, after: Catalog) -> Outcome:
+def _outcome(name: str, before: Catalog, after: Catalog) -> FreezeOutcome:
     old, new = before.locks.get(name), after.locks[name]
     members = after.members(new)
     if old is None:
-        return Outcome(name, new.environment, "frozen", members, [], [])
+        return FreezeOutcome(name, new.environment, "frozen", members, [], [])
     added = [entry for entry in members if entry.path not in old.packages]
     removed = [entry for entry in before.members(old) if entry.path not in new.packages]
     is_same = old == new and [each.record for each in members] == [
         each.record for each in before.members(old)
     ]
-    return Outcome(name, new.environment, "unchanged" if is_same else "updated", members, added, removed)
+    return FreezeOutcome(
+        name, new.environment, "unchanged" if is_same else "updated", members, added, removed
+    )

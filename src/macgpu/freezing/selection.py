@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from macgpu.channel import Channel, layout
-from macgpu.channel.access import CHANNEL_NAME
-from macgpu.channel.dependencies import Pool
-from macgpu.channel.environment_files import MAX_BYTES, parse_environment, specs_in
+from macgpu.channel.storage.dependencies import Pool
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
+from macgpu.formats.environment_files import MAX_BYTES, parse_environment, specs_in
 from macgpu.freezing.codes import CODES
 from macgpu.project import Project
+from macgpu_doctor.core.conda_settings import CHANNEL
 
 _LONGEST_NAME = 100
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.+-]+")
@@ -123,7 +123,7 @@ def _public_text(name: str, environment: str, specs: Sequence[str]) -> bytes:
         "# Tell conda where the macgpu channel is first, or the name means a channel on conda's public host.",
         f"name: {json.dumps(environment)}",
         "channels:",
-        *(f"  - {channel}" for channel in (CHANNEL_NAME, "conda-forge", "nodefaults")),
+        *(f"  - {channel}" for channel in (CHANNEL, "conda-forge", "nodefaults")),
         "dependencies:",
         *(f"  - {json.dumps(spec)}" for spec in sorted(specs)),
     ]
@@ -133,7 +133,7 @@ def _public_text(name: str, environment: str, specs: Sequence[str]) -> bytes:
 def _left_out(path: Path, parts: Sequence[str]) -> Iterator[Finding]:
     for part in parts:
         if part.startswith("channel "):
-            message = f"Its {part} is not used: every package comes from {CHANNEL_NAME} or conda-forge."
+            message = f"Its {part} is not used: every package comes from {CHANNEL} or conda-forge."
             fix = "If conda-forge lacks one of its packages, `macgpu publish` that file."
         else:
             message = f"Its {part} is not frozen: the lock holds conda packages only."

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from macgpu.channel import Channel, Entry, layout
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.checksums import checksums, digest
-from macgpu.channel.lock_checks import lock_fault
-from macgpu.channel.locks import Lock
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.lock_checks import lock_fault
+from macgpu.channel.storage.locks import Lock
+from macgpu.checksums import checksums, digest
 from macgpu.errors import MacgpuError
 from macgpu.freezing.packages import Packages
 

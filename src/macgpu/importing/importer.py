@@ -7,24 +7,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import FileLock
-
 from macgpu.building.build import build
 from macgpu.building.choose import choose
 from macgpu.building.machine import this_machine
 from macgpu.building.recipe_scripts import run_script
 from macgpu.building.request import Request
 from macgpu.building.stacks import load_stacks
-from macgpu.building.steps import Outcome, Progress
+from macgpu.building.steps import Progress, StepOutcome
 from macgpu.building.workspace import work_folder
 from macgpu.channel import Entry, add_extras, open_channel
-from macgpu.channel.dependencies import Pool
+from macgpu.channel.storage.dependencies import Pool
 from macgpu.errors import MacgpuError
 from macgpu.importing.environment_file import environment_file
 from macgpu.importing.package import Choices, WheelPackage, design_package
 from macgpu.importing.partner import build_of
 from macgpu.importing.recipe import RECIPE, helper_commands, write_project
 from macgpu.importing.wheel import open_wheel
+from macgpu.mutex import mutex
 from macgpu.project import Project
 
 
@@ -33,7 +32,7 @@ class Imported:
     """The last outcome is for the wheel's own package. `environment` is its file's path in the channel."""
 
     package: WheelPackage
-    outcomes: list[Outcome]
+    outcomes: list[StepOutcome]
     succeeded: bool
     environment: str | None
 
@@ -46,7 +45,7 @@ def import_wheel(
     work = work_folder()
     with tempfile.TemporaryDirectory(dir=work, prefix="import-") as folder:
         package = design_package(open_wheel(path, Path(folder)), load_stacks(source), choices, published)
-        with FileLock(work / ".import.lock"):  # Two imports at once would choose the same build number.
+        with mutex(work / ".import.lock"):  # Two imports at once would choose the same build number.
             published = open_channel(channel).entries()
             earlier = package.imported_as(published)
             siblings = _missing_siblings(package, published, earlier)
@@ -81,7 +80,7 @@ def _admits_alias(entry: Entry, package: WheelPackage) -> bool:
 
 def _already_there(
     entry: Entry, package: WheelPackage, request: Request, progress: Progress, dry_run: bool
-) -> list[Outcome]:
+) -> list[StepOutcome]:
     """The builder's verdict on it does not count: the recipe that macgpu writes may have changed since."""
     if entry.yanked:
         raise MacgpuError(
@@ -101,7 +100,7 @@ def _already_there(
             f"For add-ons to install on it, run this and import it again: macgpu patch {shlex.join(words)}"
         )
     (step,) = choose(request, (), this_machine().platform, progress.warning).named
-    outcomes = [Outcome(step, "published", file=request.channel.absolute() / entry.path)]
+    outcomes = [StepOutcome(step, "published", file=request.channel.absolute() / entry.path)]
     shutil.rmtree(request.project.recipes / RECIPE)
     if any(request.project.recipes.iterdir()):  # Its alias.
         outcomes += build(replace(request, recipes=()), progress, dry_run=dry_run).outcomes

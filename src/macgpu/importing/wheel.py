@@ -11,7 +11,7 @@ from macgpu.audit import gpus
 from macgpu.audit.contents import read_contents
 from macgpu.audit.device_code import own_device_code
 from macgpu.audit.target import check_files, check_platform
-from macgpu.channel.checksums import file_digest
+from macgpu.checksums import file_digest
 from macgpu.errors import MacgpuError
 from macgpu.formats.fatbin import Container
 from macgpu.formats.macho import Dylib, MachO

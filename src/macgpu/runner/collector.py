@@ -12,7 +12,7 @@ from macgpu.building import job
 from macgpu.building.plan import Plan
 from macgpu.building.process import Log
 from macgpu.building.publish import explain_failure, publish_package
-from macgpu.building.steps import Outcome, Progress, Step
+from macgpu.building.steps import Progress, Step, StepOutcome
 from macgpu.building.workspace import work_folder
 from macgpu.channel import Channel
 from macgpu.runner.dispatch import Mac, step_folder
@@ -73,7 +73,7 @@ class Collector:
             keep = in_use or self._plan.outcomes[step].state == "failed"
             self._link.call("remove", step_folder(step) + ("/result.json" if keep else ""))
 
-    def _finish(self, outcome: Outcome) -> None:
+    def _finish(self, outcome: StepOutcome) -> None:
         self._plan.record(outcome)
         self._shown = None
         self._progress.finished(outcome)
@@ -102,22 +102,22 @@ class Collector:
         self._logs[step] = log, offset
         return log
 
-    def _failed(self, outcome: Outcome) -> Outcome:
+    def _failed(self, outcome: StepOutcome) -> StepOutcome:
         folder = f"{self._link.destination}:{self._mac.root / step_folder(outcome.step)}"
         return replace(outcome, log=self._log_path(outcome.step), folder=folder)
 
-    def _stopped(self, step: Step, status: Status) -> Outcome:
+    def _stopped(self, step: Step, status: Status) -> StepOutcome:
         if "skipped" in (status["results"].get(step.stem) or ()):
-            return Outcome(step, "skipped", "one of the builds that it is tested with has failed")
+            return StepOutcome(step, "skipped", "one of the builds that it is tested with has failed")
         if done := self._plan.published_meanwhile(step):  # Someone else has collected it, and tidied.
             return done
         self._copy_log(step).end()
         said = b"".join(self._link.chunks("worker.log")).decode(errors="replace").strip().splitlines()
         why = said[-1] if said else "It may have been restarted, or its disk may be full."
         again = "Run the command again: a compile goes on from where it stopped."
-        return self._failed(Outcome(step, "failed", f"the Mac stopped before it was done. {why}", again))
+        return self._failed(StepOutcome(step, "failed", f"the Mac stopped before it was done. {why}", again))
 
-    def _outcome(self, step: Step, result: Mapping[str, Any]) -> Outcome:
+    def _outcome(self, step: Step, result: Mapping[str, Any]) -> StepOutcome:
         if "package" not in result:
             unsolved = result.get("unsolved")
             reason = job.unsolved(unsolved) if unsolved else job.not_built(step, result["status"])

@@ -11,14 +11,14 @@ from typing import Any
 from macgpu.building import job
 from macgpu.building.graph import with_dependencies
 from macgpu.building.kept_sources import KEPT
-from macgpu.building.machine import Machine
+from macgpu.building.machine import BuildMachine
 from macgpu.building.request import Request
 from macgpu.building.steps import Progress, Step
 from macgpu.building.workspace import check_work_folder
 from macgpu.channel import Channel, Entry
-from macgpu.channel.checksums import digest, file_digest
-from macgpu.channel.indexes import encode_index
 from macgpu.channel.layout import INDEX, SUBDIRS
+from macgpu.channel.storage.indexes import encode_index
+from macgpu.checksums import digest, file_digest
 from macgpu.errors import MacgpuError
 from macgpu.formats.conda_package import SUFFIXES
 from macgpu.formats.specs import spec_name
@@ -35,7 +35,7 @@ _LOCALE = {"LANG": "en_US.UTF-8"}
 class Mac:
     """`root` is the runner's folder. `conda` is the folder that holds conda and conda-build."""
 
-    machine: Machine
+    machine: BuildMachine
     home: str
     root: PurePosixPath
     conda: str | None
@@ -50,7 +50,7 @@ class Mac:
 def enter(link: Link) -> Mac:
     found = link.call("enter")
     toolkits = link.call("toolkits", toolkit_root("*"))
-    machine = Machine(found["macos"], frozenset(map(toolkit_version, toolkits, toolkits.values())))
+    machine = BuildMachine(found["macos"], frozenset(map(toolkit_version, toolkits, toolkits.values())))
     return Mac(machine, found["home"], PurePosixPath(found["root"]), found["conda"], found["conda_forge"])
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from macgpu.building.build import build_here, open_for_build
 from macgpu.building.choose import choose
 from macgpu.building.job import KEEP_AWAKE
-from macgpu.building.machine import Machine, this_machine
-from macgpu.building.plan import Plan, Report
+from macgpu.building.machine import BuildMachine, this_machine
+from macgpu.building.plan import BuildReport, Plan
 from macgpu.building.request import Request
 from macgpu.building.steps import Progress, Step
 from macgpu.channel import Channel, open_channel
@@ -20,11 +20,11 @@ from macgpu.runner.remote_doctor import require_ready
 _GOES_ON = "The Mac goes on building. Run the same command to follow its log or to collect the packages."
 
 
-def build_on(destination: str, request: Request, progress: Progress, *, dry_run: bool = False) -> Report:
+def build_on(destination: str, request: Request, progress: Progress, *, dry_run: bool = False) -> BuildReport:
     """A dry run does not connect, and takes the Mac to have every toolkit."""
     here, published = this_machine(), open_channel(request.channel).entries()
     choice = choose(request, published, here.platform, progress.warning)
-    every_toolkit = Machine("10.13", frozenset(step.stack.cuda for step in choice.steps))
+    every_toolkit = BuildMachine("10.13", frozenset(step.stack.cuda for step in choice.steps))
     plan = Plan(choice, request, published, here, every_toolkit)
     plan.announce(progress)
     if dry_run:

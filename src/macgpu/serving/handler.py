@@ -12,18 +12,19 @@ from urllib.parse import unquote
 from aiohttp import hdrs, web
 
 from macgpu.channel import Channel, layout
-from macgpu.channel.access import CHANNEL_NAME, is_loopback
+from macgpu.channel.access import is_loopback
 from macgpu.errors import MacgpuError
 from macgpu.serving import responses
 from macgpu.serving.connections import Connections, Log
 from macgpu.serving.plain_files import open_plain_file
 from macgpu.serving.tokens import TokenStore
+from macgpu_doctor.core.conda_settings import CHANNEL
 
-MOUNT = f"/{CHANNEL_NAME}/"
+MOUNT = f"/{CHANNEL}/"
 _TOKEN_PREFIX = re.compile(r"/t/([^/]+)(.*)", re.DOTALL)
 _COMMON_HEADERS = {
     hdrs.CACHE_CONTROL: "private, no-cache",
-    hdrs.SERVER: CHANNEL_NAME,
+    hdrs.SERVER: CHANNEL,
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
@@ -78,7 +79,7 @@ class ChannelHandler:
             self._log(f"Nobody can be let in: {error}")
             raise _RefusalError(HTTPStatus.SERVICE_UNAVAILABLE) from error
         if holder is None:
-            raise _RefusalError(HTTPStatus.UNAUTHORIZED, WWW_Authenticate=f'Basic realm="{CHANNEL_NAME}"')
+            raise _RefusalError(HTTPStatus.UNAUTHORIZED, WWW_Authenticate=f'Basic realm="{CHANNEL}"')
         return holder
 
     def _open(self, name: str) -> BinaryIO:
@@ -132,7 +133,7 @@ def _requested_file(request: web.BaseRequest, path: str) -> str:
         raise _RefusalError(HTTPStatus.METHOD_NOT_ALLOWED, Allow="GET, HEAD")
     # Relative redirects keep a token prefix, or a proxy's, without repeating it.
     if path in ("/", MOUNT.rstrip("/")):
-        raise _RefusalError(HTTPStatus.FOUND, Location=f"{CHANNEL_NAME}/")
+        raise _RefusalError(HTTPStatus.FOUND, Location=f"{CHANNEL}/")
     name = path.removeprefix(MOUNT) or layout.PAGE
     if not path.startswith(MOUNT) or not layout.is_public(name):
         raise _RefusalError(HTTPStatus.NOT_FOUND)

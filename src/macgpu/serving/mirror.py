@@ -9,14 +9,15 @@ from itertools import filterfalse
 from pathlib import Path
 
 from macgpu.channel import Channel, Entry, layout
-from macgpu.channel.catalog import Catalog, CatalogDamaged, decode_catalog
-from macgpu.channel.checksums import digest
-from macgpu.channel.history import behind_in
-from macgpu.channel.indexes import encode_index
-from macgpu.channel.transaction import Notify
-from macgpu.channel.verifying import index_faults, package_faults
+from macgpu.channel.storage.catalog import Catalog, CatalogDamaged, decode_catalog
+from macgpu.channel.storage.history import behind_in
+from macgpu.channel.storage.indexes import encode_index
+from macgpu.channel.storage.transaction import Notify
+from macgpu.channel.upkeep.verifying import index_faults, package_faults
+from macgpu.checksums import digest
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
+from macgpu.mutex import mutex
 from macgpu.serving.destinations import Destination
 from macgpu.serving.plain_files import open_plain_file
 from macgpu.serving.rclone import Rclone, open_rclone
@@ -96,7 +97,7 @@ class Mirror:
     def _as_its_only_writer(self) -> AbstractContextManager[object]:
         """A folder may be a channel that is in use, as when a backup is restored."""
         folder = self._destination.folder
-        if folder and (folder / layout.LOCK).exists():
+        if folder and (folder / layout.MUTEX).exists():
             return Channel(folder, self._notify).transaction()
         return nullcontext()
 
@@ -108,7 +109,7 @@ def prepare_mirror(channel: Channel, destination: Destination, notify: Notify) -
     if destination.folder and destination.folder.is_relative_to(channel.root.resolve()):
         raise MacgpuError(f"{destination.shown} is inside the channel itself.", "Choose another folder.")
     with _in_turn(destination, notify), open_rclone(destination, notify) as rclone:
-        with channel.read_lock():
+        with channel.without_writers():
             catalog, public = channel.catalog(), set(channel.public_files())
             _refuse(index_faults(channel, catalog))
             files = {path: _read(channel.root, path) for path in filterfalse(layout.is_package, public)}
@@ -129,18 +130,12 @@ def prepare_mirror(channel: Channel, destination: Destination, notify: Notify) -
 
 @contextmanager
 def _in_turn(destination: Destination, notify: Notify) -> Iterator[None]:
-    """One user's runs to one place take turns. S3 and SFTP have no lock that other machines would see."""
-    from filelock import FileLock, Timeout
-
+    """One user's runs to one place take turns. S3 and SFTP have no mutex that other machines would see."""
     name = digest(destination.remote.rstrip("/").encode(errors="replace"))[:16]
-    lock = FileLock(cache_folder() / "mirrors" / f"{name}.lock")
+    waiting = f"Waiting for another mirror to {destination.shown}."
     with ExitStack() as stack:
         with suppress(OSError):  # An account may have no cache to write to.
-            try:
-                stack.enter_context(lock.acquire(timeout=0))
-            except Timeout:
-                notify(f"Waiting for another mirror to {destination.shown}.")
-                stack.enter_context(lock)
+            stack.enter_context(mutex(cache_folder() / "mirrors" / f"{name}.lock", lambda: notify(waiting)))
         yield
 
 

@@ -15,9 +15,10 @@ from datetime import datetime, timezone
 
 from macgpu.channel import Channel
 from macgpu.channel.access import ANY_LOGIN, TOKEN, new_token
-from macgpu.channel.modes import make_folder, share
+from macgpu.channel.storage.modes import make_folder, share
 from macgpu.errors import MacgpuError
 from macgpu.files import write_atomically
+from macgpu.mutex import mutex
 
 FORMAT_VERSION = 2
 
@@ -101,7 +102,7 @@ class TokenStore:
     def add(self, name: str, expires: str = "") -> str:
         """Make a token, and return its secret, which cannot be had again. See `parse_expiry`."""
         secret = new_token()
-        with self._locked():
+        with self._mutex():
             self.check_new(name)
             self._save([*self.tokens(), Token(name, _digest(secret), _now(), expires)])
         return secret
@@ -118,7 +119,7 @@ class TokenStore:
     def revoke(self, name: str) -> Token:
         revoked = self.find(name)
         try:
-            with self._locked():
+            with self._mutex():
                 self._save([token for token in self.tokens() if not token.is_named(revoked.name)])
         except OSError as error:
             state = "" if revoked.has_expired else ", and it still works"
@@ -159,21 +160,17 @@ class TokenStore:
         )
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """A lock apart from the channel's, so that revoking never waits for a large publish."""
-        from filelock import FileLock
-
+    def _mutex(self) -> Iterator[None]:
+        """A mutex apart from the channel's, so that revoking never waits for a large publish."""
         make_folder(self._root, self.path.parent)
-        lock = self.path.with_suffix(".lock")
-        with FileLock(lock):
-            share(self._root, lock)
+        path = self.path.with_suffix(".lock")
+        with mutex(path):
+            share(self._root, path)
             yield
 
     def _save(self, tokens: list[Token]) -> None:
-        """In format 1 unless a token expires. An older macgpu would take that one for eternal."""
         rows = [token.document() for token in tokens]
-        version = FORMAT_VERSION if any(token.expires for token in tokens) else 1
-        text = json.dumps({"version": version, "tokens": rows}, indent=2) + "\n"
+        text = json.dumps({"version": FORMAT_VERSION, "tokens": rows}, indent=2) + "\n"
         is_new = not self.path.exists()
         write_atomically(self.path, text.encode(), new_mode=0o600)
         if is_new and os.geteuid() == 0:  # After `sudo macgpu token add`, the server must be able to read it.

@@ -2,6 +2,6 @@
 
 from macgpu.sources.checking import check_sources
 from macgpu.sources.for_build import KeptFolder
-from macgpu.sources.results import Report, Source
+from macgpu.sources.results import Source, SourcesReport
 
-__all__ = ["KeptFolder", "Report", "Source", "check_sources"]
+__all__ = ["KeptFolder", "Source", "SourcesReport", "check_sources"]

@@ -9,7 +9,7 @@ from macgpu.building.kept_sources import is_sha256, url_name
 from macgpu.building.recipes import Recipe
 from macgpu.sources.edits import SOURCE_EDITS
 from macgpu.sources.files import WantedFile
-from macgpu.sources.results import Report
+from macgpu.sources.results import SourcesReport
 from macgpu.sources.starlark import Call, Workspace, is_known
 
 _LEFT = "It is left to Bazel. Bazel also takes a file from the folder that MACGPU_BAZEL_DISTDIR names."
@@ -49,9 +49,9 @@ def _file_name(url: str, kind: Any) -> str:
     return url_name(url_name(url).removesuffix(suffix) + suffix)
 
 
-def read_downloads(recipe: Recipe, tree: Path) -> tuple[list[WantedFile], Report]:
+def read_downloads(recipe: Recipe, tree: Path) -> tuple[list[WantedFile], SourcesReport]:
     """The files to fetch, and a report of those that are unchecked or in `macgpu-bazel-unused`."""
-    workspace, report, wanted = Workspace(tree), Report(), dict[tuple[str, str], WantedFile]()
+    workspace, report, wanted = Workspace(tree), SourcesReport(), dict[tuple[str, str], WantedFile]()
     workspace.load("WORKSPACE")
     for file, reason in workspace.unread.items():
         report.note("unchecked", f"{recipe.name}: {file}", f"It cannot be read: {reason}.", _LEFT)

@@ -9,7 +9,7 @@ from pathlib import Path
 from macgpu.building.choose import choose
 from macgpu.building.request import Request
 from macgpu.sources.recipe_sources import Fetcher, with_other_sources
-from macgpu.sources.results import Report
+from macgpu.sources.results import SourcesReport
 from macgpu.sources.solving import solve_environments
 from macgpu.sources.store import Store
 
@@ -20,13 +20,13 @@ def check_sources(
     notify: Callable[[str], None] = lambda message: None,
     *,
     dry_run: bool = False,
-) -> Report:
+) -> SourcesReport:
     """Check the recipes that `request` would build, and keep their sources in `folder`, if one is given.
 
     A dry run uses no network and changes nothing. It shows which sources the folder has.
     """
     steps = choose(request, [], "osx-64", notify).steps
-    fetching, report = with_other_sources(steps), Report()
+    fetching, report = with_other_sources(steps), SourcesReport()
     with ExitStack() as stack:
         if folder is None:
             scratch = tempfile.TemporaryDirectory(prefix="macgpu-sources-", ignore_cleanup_errors=True)

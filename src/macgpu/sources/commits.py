@@ -9,7 +9,7 @@ from pathlib import Path
 from macgpu.building.recipe_scripts import run_script
 from macgpu.building.recipes import Recipe
 from macgpu.errors import MacgpuError
-from macgpu.sources.results import Report, Source
+from macgpu.sources.results import Source, SourcesReport
 from macgpu.sources.store import Store
 from macgpu.tools import toolchain
 from macgpu.tools.environments import ensure_environment
@@ -30,9 +30,9 @@ def _path_with_git(notify: Callable[[str], None]) -> str:
 
 def keep_commits(
     recipe: Recipe, store: Store, tree: Path, files: Sequence[str], notify: Callable[[str], None]
-) -> tuple[Report, list[str]]:
+) -> tuple[SourcesReport, list[str]]:
     """Also put `files` in `tree`. Returns with the report those that are in a commit that is missing."""
-    report = Report()
+    report = SourcesReport()
     arguments = [*["--offline"] * store.read_only, "--", str(recipe.folder), str(store.folder), str(tree)]
     try:
         answer = run_script("scripts/helpers/git_source.py", *arguments, *files, PATH=_path_with_git(notify))

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 import requests
 from urllib3 import exceptions
 
-from macgpu.channel.checksums import file_digest
+from macgpu.checksums import file_digest
 from macgpu.tools.network import conda_network
 
 _CONNECT_SECONDS = 10

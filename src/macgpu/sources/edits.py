@@ -6,7 +6,7 @@ from pathlib import Path
 
 from macgpu.building.recipe_scripts import run_script
 from macgpu.building.recipes import Recipe
-from macgpu.sources.results import Report
+from macgpu.sources.results import SourcesReport
 
 SOURCE_EDITS = "source_edits.ini"
 _SCRIPT = "scripts/helpers/source_edits.py"
@@ -19,9 +19,9 @@ def edited_files(recipe: Recipe) -> list[str]:
     return list(dict.fromkeys(edit["file"] for edit in json.loads(run_script(_SCRIPT, str(recipe.folder)))))
 
 
-def make_edits(recipe: Recipe, tree: Path, lacking: Collection[str]) -> Report:
+def make_edits(recipe: Recipe, tree: Path, lacking: Collection[str]) -> SourcesReport:
     """Make those that match. The files in `lacking` are of a source that could not be had."""
-    report, unchecked = Report(), []
+    report, unchecked = SourcesReport(), []
     for edit in json.loads(run_script(_SCRIPT, str(recipe.folder), str(tree))):
         subject, file, matches = f"{recipe.name}: the edit [{edit['name']}]", edit["file"], edit["matches"]
         fix = f"Compare upstream's text with `find` in {recipe.folder / SOURCE_EDITS}, and correct the edit."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from macgpu.sources.downloading import Downloader, DownloadError
-from macgpu.sources.results import Kind, Report, Source, State
+from macgpu.sources.results import Kind, Source, SourcesReport, State
 from macgpu.sources.store import Store
 from macgpu.tools.network import NETWORK_ADVICE
 from macgpu_doctor.core.redaction import redact
@@ -29,16 +29,16 @@ class WantedFile:
         return Source(self.recipe, self.name, self.kind, address, self.sha256, state, path)
 
 
-def keep_file(wanted: WantedFile, store: Store, downloader: Downloader) -> Report:
+def keep_file(wanted: WantedFile, store: Store, downloader: Downloader) -> SourcesReport:
     """From the folder, from a file that the user put there, or from the first address that has it."""
     sha256, name = wanted.sha256, wanted.file_name
-    with store.lock_for(sha256):
+    with store.mutex_for(sha256):
         if kept := store.kept(sha256, name):
-            return Report([wanted.source("kept", store.relative(kept))])
+            return SourcesReport([wanted.source("kept", store.relative(kept))])
         if store.read_only:
-            return Report([wanted.source("missing")])
+            return SourcesReport([wanted.source("missing")])
         if found := store.found(sha256):
-            return Report([wanted.source("found", store.relative(store.copy_in(found, sha256, name)))])
+            return SourcesReport([wanted.source("found", store.relative(store.copy_in(found, sha256, name)))])
         failures: dict[str, DownloadError] = {}
         for url in wanted.urls:
             try:
@@ -47,7 +47,7 @@ def keep_file(wanted: WantedFile, store: Store, downloader: Downloader) -> Repor
                 failures[url] = error
                 continue
             path = store.move_in(store.partial(sha256), sha256, name)
-            report = Report([wanted.source("fetched", store.relative(path), url)])
+            report = SourcesReport([wanted.source("fetched", store.relative(path), url)])
             for changed in (each for each in failures if failures[each].code == "wrong-hash"):
                 message = f"{changed}: {failures[changed].reason}.\n{url} gives the right one."
                 fix = "A build stops at the wrong file. Keep the sources with --to, and build with --sources."
@@ -56,7 +56,7 @@ def keep_file(wanted: WantedFile, store: Store, downloader: Downloader) -> Repor
     return _failure(wanted, failures, store)
 
 
-def _failure(wanted: WantedFile, failures: dict[str, DownloadError], store: Store) -> Report:
+def _failure(wanted: WantedFile, failures: dict[str, DownloadError], store: Store) -> SourcesReport:
     codes = {error.code for error in failures.values()}
     code = next(code for code in ("wrong-hash", "unreachable", "dead-link") if code in codes)
     lines = [f"{url}: {error.reason}" for url, error in failures.items()]
@@ -67,7 +67,7 @@ def _failure(wanted: WantedFile, failures: dict[str, DownloadError], store: Stor
         "unreachable": NETWORK_ADVICE,
         "dead-link": f"If it has a new address, give that in {wanted.pinned_in}.",
     }[code]
-    report = Report([wanted.source("missing")])
+    report = SourcesReport([wanted.source("missing")])
     message = "\n".join([*lines, f"The pinned sha256 is {wanted.sha256}."])
     fix += "\n" + FIND_A_COPY.format(wanted.file_name)
     report.note(code, f"{wanted.recipe}: {wanted.name}", message, fix)

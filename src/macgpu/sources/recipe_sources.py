@@ -14,7 +14,7 @@ from macgpu.sources import bazel, edits
 from macgpu.sources.commits import GIT_SOURCE, keep_commits
 from macgpu.sources.downloading import Downloader
 from macgpu.sources.files import WantedFile, keep_file
-from macgpu.sources.results import Report
+from macgpu.sources.results import SourcesReport
 from macgpu.sources.store import Store
 from macgpu.sources.unpacking import unpack
 from macgpu.sources.wheels import keep_wheel
@@ -37,7 +37,7 @@ class Fetcher:
     notify: Callable[[str], None] = lambda message: None
     downloader: Downloader = field(default_factory=Downloader)
 
-    def sources_of(self, step: Step) -> Report:
+    def sources_of(self, step: Step) -> SourcesReport:
         recipe, report, edited = step.recipe, keep_wheel(step, self.store), []
         try:
             edited = edits.edited_files(recipe)
@@ -66,14 +66,14 @@ class Fetcher:
                 report.note("unchecked", f"{recipe.name}: Bazel's downloads", message)
         return report
 
-    def _files(self, wanted: Sequence[WantedFile]) -> Report:
-        report = Report()
+    def _files(self, wanted: Sequence[WantedFile]) -> SourcesReport:
+        report = SourcesReport()
         with ThreadPool(_DOWNLOADS_AT_ONCE) as pool:  # Ctrl-C does not wait for its threads.
             for each in pool.imap(lambda file: keep_file(file, self.store, self.downloader), wanted):
                 report.include(each)
         return report
 
-    def _archives(self, recipe: Recipe, report: Report) -> dict[int, WantedFile]:
+    def _archives(self, recipe: Recipe, report: SourcesReport) -> dict[int, WantedFile]:
         """Keep the files of the `source` section, and return them by their places in it."""
         wanted, meta = {}, str(recipe.folder / "meta.yaml")
         for number, source in enumerate(recipe.sources):
@@ -91,7 +91,12 @@ class Fetcher:
         return wanted
 
     def _unpack(
-        self, recipe: Recipe, archives: dict[int, WantedFile], tree: Path, edited: list[str], report: Report
+        self,
+        recipe: Recipe,
+        archives: dict[int, WantedFile],
+        tree: Path,
+        edited: list[str],
+        report: SourcesReport,
     ) -> bool:
         """Whether there is an archive that holds the tree: the Bazel workspace, or else the first."""
         workspace = recipe.value("extra", "macgpu-bazel-workspace")

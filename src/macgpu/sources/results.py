@@ -27,7 +27,7 @@ class Source:
 
 
 @dataclass
-class Report:
+class SourcesReport:
     """`edits` counts those that matched, and `environments` those that were solved."""
 
     sources: list[Source] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Report:
     def note(self, code: str, subject: str, message: str, fix: str = "", severity: str | None = None) -> None:
         self.findings.append(CODES.finding(code, redact(subject), redact(message), redact(fix), severity))
 
-    def include(self, other: "Report") -> None:
+    def include(self, other: "SourcesReport") -> None:
         """Stacks share sources, and each is listed once."""
         self.sources += [source for source in other.sources if source not in self.sources]
         self.findings += [finding for finding in other.findings if finding not in self.findings]

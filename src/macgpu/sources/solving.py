@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from macgpu.building import job
 from macgpu.building.steps import Step
-from macgpu.sources.results import Report
+from macgpu.sources.results import SourcesReport
 from macgpu.tools.environments import conda_forge
 from macgpu.tools.rattler_process import RattlerError
 from macgpu.tools.solver import solve_for_high_sierra
@@ -13,7 +13,7 @@ from macgpu.tools.toolchain import CONDA_BUILD_ON_MAC
 _MAX_REASON_LINES = 12
 
 
-def solve_environments(steps: Sequence[Step]) -> Report:
+def solve_environments(steps: Sequence[Step]) -> SourcesReport:
     """Our own packages need not exist yet: each is replaced by what it will depend on."""
     advice = "Check that conda-forge, or your mirror of it, still has the builds for macOS 10.13."
     wanted = {frozenset(CONDA_BUILD_ON_MAC): ("scripts/prepare-mac: conda-build", advice)}
@@ -22,7 +22,7 @@ def solve_environments(steps: Sequence[Step]) -> Report:
             subject = f"{step.stem}: the {'run' if name == 'test' else name} environment"
             fix = f"Change the pins in {step.recipe.folder / 'meta.yaml'}, or in a recipe that it needs."
             wanted.setdefault(frozenset(specs), (subject, fix))
-    report = Report()
+    report = SourcesReport()
     try:
         solutions = solve_for_high_sierra([conda_forge()], map(sorted, wanted))
     except RattlerError as error:

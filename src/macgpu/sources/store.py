@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from macgpu.building.kept_sources import file_path
-from macgpu.channel.checksums import file_digest, has_digest
+from macgpu.checksums import file_digest, has_digest
+from macgpu.mutex import mutex
 
 
 class Store:
@@ -18,31 +17,23 @@ class Store:
 
     def __init__(self, folder: Path, *, read_only: bool) -> None:
         self.folder, self.read_only = folder, read_only
-        self._lock = threading.Lock()
-        self._file_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._mutex = threading.Lock()
+        self._file_mutexes: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._loose: dict[Path, str] | None = None
 
     @contextmanager
     def writing(self, notify: Callable[[str], None]) -> Iterator[None]:
         """Be its one writer, and first clear what a killed one left that cannot be taken up again."""
         partial = self.folder / "partial"
-        partial.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(partial / "lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            notify(f"Waiting for another `macgpu sources` in {self.folder}.")
-            lock.acquire()
-        try:
+        waiting = f"Waiting for another `macgpu sources` in {self.folder}."
+        with mutex(partial / "lock", lambda: notify(waiting)):
             for left in [*self.folder.glob("git/.partial-*"), *partial.glob("wheel-*")]:
                 shutil.rmtree(left, ignore_errors=True)
             yield
-        finally:
-            lock.release()
 
-    def lock_for(self, sha256: str) -> threading.Lock:
-        with self._lock:
-            return self._file_locks[sha256]
+    def mutex_for(self, sha256: str) -> threading.Lock:
+        with self._mutex:
+            return self._file_mutexes[sha256]
 
     def partial(self, name: str) -> Path:
         return self.folder / "partial" / name
@@ -54,7 +45,7 @@ class Store:
 
     def loose(self) -> dict[Path, str]:
         """The hash of each file that the user has put at the top of the folder."""
-        with self._lock:
+        with self._mutex:
             if self._loose is None:
                 self._loose = {path: file_digest(path) for path in self.folder.glob("*") if path.is_file()}
             return self._loose

@@ -10,26 +10,26 @@ from macgpu.building.recipe_scripts import run_script
 from macgpu.building.steps import Step
 from macgpu.errors import MacgpuError
 from macgpu.sources.files import FIND_A_COPY
-from macgpu.sources.results import Report, Source, State
+from macgpu.sources.results import Source, SourcesReport, State
 from macgpu.sources.store import Store
 
 _NO_ANSWER = re.compile("connection broken.*|.*timed out.*", re.IGNORECASE)
 
 
-def keep_wheel(step: Step, store: Store) -> Report:
+def keep_wheel(step: Step, store: Store) -> SourcesReport:
     """A recipe names its wheel by the variables WHEEL_NAME, WHEEL_VERSION and WHEEL_SHA256."""
     variables = dict(item.partition("=")[::2] for item in step.recipe.items("build", "script_env"))
     name, version, sha256 = (variables.get(f"WHEEL_{key}", "") for key in ("NAME", "VERSION", "SHA256"))
     if not (name and version and sha256):
-        return Report()
+        return SourcesReport()
     requirement, sha256 = f"{name}=={version}", sha256.lower()
     python = ".".join(step.stack.values["python"].split(".")[:2])
 
-    def outcome(state: State, path: Path | None = None) -> Report:
+    def outcome(state: State, path: Path | None = None) -> SourcesReport:
         source = Source(step.recipe.name, name, "wheel", requirement, sha256, state, store.relative(path))
-        return Report([source])
+        return SourcesReport([source])
 
-    with store.lock_for(sha256):
+    with store.mutex_for(sha256):
         if kept := store.kept(sha256):
             return outcome("kept", kept)
         if store.read_only:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from macgpu.errors import MacgpuError
+from macgpu.mutex import mutex
 
 _COMPLETE = ".macgpu-complete"
 
@@ -42,10 +43,7 @@ def ensure_environment(
     if (prefix / _COMPLETE).exists():
         return prefix
 
-    from filelock import FileLock
-
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(prefix.parent / "install.lock"):
+    with mutex(prefix.parent / "install.lock"):
         if not (prefix / _COMPLETE).exists():
             notify(f"Installing {', '.join(specs)} into {prefix} (once).")
             shutil.rmtree(prefix, ignore_errors=True)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 CHANNEL = "macgpu"
 FROZEN_CHANNEL = CHANNEL + "/frozen"
+FROZEN_CHANNEL = CHANNEL + "/frozen"
 
 # The arguments that make a client print its settings.
 SHOW = ("config", "--show", "--json")

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from macgpu.channel.catalog import Catalog
 from macgpu.channel.page import steps, tables
 from macgpu.channel.page.choices import find_choices
+from macgpu.channel.storage.catalog import Catalog
 
 _ASSETS = Path(__file__).with_name("assets")
 _CUDNN_NOTICE = (

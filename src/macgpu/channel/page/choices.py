@@ -9,12 +9,12 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from macgpu.channel import layout
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.dependencies import Pool
-from macgpu.channel.entries import Entry
-from macgpu.channel.environment_files import EnvironmentFile, parse_environment
-from macgpu.channel.lock_checks import lock_fault
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.dependencies import Pool
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.lock_checks import lock_fault
 from macgpu.errors import MacgpuError
+from macgpu.formats.environment_files import EnvironmentFile, parse_environment
 from macgpu.formats.specs import admits_series, is_spec, pinned_version, satisfies, spec_name
 from macgpu_doctor.core.frameworks import (
     BY_PACKAGE,

@@ -10,9 +10,9 @@ from html import escape
 from pathlib import PurePosixPath
 
 from macgpu.channel import layout
-from macgpu.channel.catalog import Catalog
 from macgpu.channel.page.choices import Choice
 from macgpu.channel.page.markup import link, tag
+from macgpu.channel.storage.catalog import Catalog
 from macgpu_doctor.core.frameworks import BY_PACKAGE, PYTORCH, TENSORFLOW
 from macgpu_doctor.tables.conda import FIRST_SOUND, MINIFORGE_INSTALLER, MINIFORGE_URL
 

@@ -5,11 +5,11 @@ from functools import cache
 from html import escape
 
 from macgpu.channel import layout
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.entries import Entry
-from macgpu.channel.lock_checks import lock_fault
 from macgpu.channel.page.choices import Stack, newest_first
 from macgpu.channel.page.markup import link, size, tag
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.lock_checks import lock_fault
 from macgpu_doctor.core.frameworks import ALIAS_BUILD, BY_NAME, BY_PACKAGE
 
 _AUDIT_STYLES = {"passed": "good", "warnings": "fair", "failed": "bad"}

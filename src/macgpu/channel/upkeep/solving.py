@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
-from macgpu.channel.entries import Entry
-from macgpu.channel.folder import Channel
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.entries import Entry
 from macgpu.findings import Finding
 from macgpu.tools.environments import conda_forge
 from macgpu.tools.solver import solve_for_high_sierra

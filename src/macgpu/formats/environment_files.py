@@ -4,14 +4,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from macgpu.channel.access import CHANNEL_NAME, FROZEN_CHANNEL_NAME
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import is_spec, spec_name
+from macgpu_doctor.core.conda_settings import CHANNEL, FROZEN_CHANNEL
 from macgpu_doctor.core.redaction import redact
 
 MAX_BYTES = 256 * 1024
 
-_CHANNELS = (CHANNEL_NAME, FROZEN_CHANNEL_NAME, "conda-forge", "nodefaults")
+_CHANNELS = (CHANNEL, FROZEN_CHANNEL, "conda-forge", "nodefaults")
 _PREFIX = re.compile(rf"^(?:{'|'.join(_CHANNELS)})(?:/osx-64|/noarch)?::", re.IGNORECASE)
 _PLACE = re.compile(r"/|::|\b(?:channel|url)\s*=")
 

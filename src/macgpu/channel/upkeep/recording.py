@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from macgpu.channel.catalog import Catalog
 from macgpu.channel.codes import CODES
-from macgpu.channel.editing import Edit, editing
-from macgpu.channel.entries import Entry, SmokeResult
-from macgpu.channel.folder import Channel
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.entries import Entry, SmokeResult
+from macgpu.channel.upkeep.editing import CatalogEdit, editing
 from macgpu.errors import MacgpuError
 from macgpu.findings import REPORT_VERSION
 from macgpu_doctor.core.frameworks import BY_NAME, Framework
@@ -32,7 +32,7 @@ class _Trial:
     result: SmokeResult
 
 
-def record(channel: Channel, path: Path, dry_run: bool = False) -> Edit:
+def record(channel: Channel, path: Path, dry_run: bool = False) -> CatalogEdit:
     """Add each framework's result to its build. The entries that are returned have only that result."""
     trials, builds = _read_report(path)
     with editing(channel, dry_run) as change:
@@ -62,7 +62,7 @@ def record(channel: Channel, path: Path, dry_run: bool = False) -> Edit:
         if build not in tried and not _entries(before, build)
     ]
     findings = [CODES.finding("other-build", path.name, message) for message in (*refusals, *notes)]
-    return Edit(recorded, after != before, findings)
+    return CatalogEdit(recorded, after != before, findings)
 
 
 def _entries(catalog: Catalog, build: str) -> list[Entry]:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.dependencies import Pool
-from macgpu.channel.editing import Edit, checked_reason, editing, find_entries
-from macgpu.channel.entries import PATCHABLE, Entry, Patch
-from macgpu.channel.folder import Channel
-from macgpu.channel.index_json import record_faults
-from macgpu.channel.lock_checks import affected_locks
+from macgpu.channel.admission.index_json import record_faults
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.dependencies import Pool
+from macgpu.channel.storage.entries import PATCHABLE, Entry, Patch
+from macgpu.channel.storage.lock_checks import affected_locks
+from macgpu.channel.upkeep.editing import CatalogEdit, checked_reason, editing, find_entries
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.formats.specs import admits_series, is_spec, spec_name
@@ -26,7 +26,7 @@ def patch(
     constrains: Sequence[str] = (),
     drop: Sequence[str] = (),
     dry_run: bool = False,
-) -> Edit:
+) -> CatalogEdit:
     """Add to a package's patches. Specs replace those of the same name. `drop` clears both lists of one."""
     reason = checked_reason(reason)
     given = {"depends": list(map(_index_form, depends)), "constrains": list(map(_index_form, constrains))}
@@ -42,10 +42,10 @@ def patch(
         _require_usable(entries[0], found[0], after)
         if change:
             channel.save(change, after)
-    return Edit(entries, entries != found, _findings(after, entries, found))
+    return CatalogEdit(entries, entries != found, _findings(after, entries, found))
 
 
-def undo_patches(channel: Channel, file: str, dry_run: bool = False) -> Edit:
+def undo_patches(channel: Channel, file: str, dry_run: bool = False) -> CatalogEdit:
     """Give the index the package's own dependencies again."""
     with editing(channel, dry_run) as change:
         found = find_entries(channel, file)
@@ -53,7 +53,7 @@ def undo_patches(channel: Channel, file: str, dry_run: bool = False) -> Edit:
         after = channel.catalog().with_entries(entries)
         if change:
             channel.save(change, after)
-    return Edit(entries, entries != found, _findings(after, entries, found))
+    return CatalogEdit(entries, entries != found, _findings(after, entries, found))
 
 
 def _index_form(spec: str) -> str:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from macgpu.channel.codes import CODES
-from macgpu.channel.entries import Entry
 from macgpu.channel.layout import SUBDIRS
+from macgpu.channel.storage.entries import Entry
 from macgpu.findings import Finding, Severity
 from macgpu.formats.specs import Candidate, is_spec, spec_name
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from macgpu.channel import layout
-from macgpu.channel.checksums import digest
-from macgpu.channel.folder import Channel
+from macgpu.channel.storage.channel import Channel
+from macgpu.checksums import digest
 from macgpu.errors import MacgpuError
 
 

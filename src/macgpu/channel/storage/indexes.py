@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from macgpu.channel.entries import Entry
+from macgpu.channel.storage.entries import Entry
 
 # Keys of a package's index.json that conda-index leaves out of its record.
 _NOT_INDEXED = {

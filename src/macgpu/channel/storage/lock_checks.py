@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from macgpu.channel import layout
-from macgpu.channel.catalog import Catalog
 from macgpu.channel.codes import CODES
-from macgpu.channel.entries import Entry
-from macgpu.channel.locks import Lock
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.locks import Lock
 from macgpu.findings import Finding
 from macgpu.formats.specs import satisfies, spec_name
 

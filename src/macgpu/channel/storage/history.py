@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.checksums import digest
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.checksums import digest
 
 _UNDONE = ""
 _FILE = "file "

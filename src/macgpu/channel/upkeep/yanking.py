@@ -3,30 +3,30 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from macgpu.channel.catalog import Catalog
 from macgpu.channel.codes import CODES
-from macgpu.channel.dependencies import Pool
-from macgpu.channel.editing import Edit, checked_reason, editing, find_entries
-from macgpu.channel.entries import Entry
-from macgpu.channel.environment_files import specs_in
-from macgpu.channel.folder import Channel
-from macgpu.channel.lock_checks import affected_locks
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.dependencies import Pool
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.lock_checks import affected_locks
+from macgpu.channel.upkeep.editing import CatalogEdit, checked_reason, editing, find_entries
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
+from macgpu.formats.environment_files import specs_in
 from macgpu.formats.specs import satisfies, spec_name
 
 
-def yank(channel: Channel, file: str, reason: str, dry_run: bool = False) -> Edit:
+def yank(channel: Channel, file: str, reason: str, dry_run: bool = False) -> CatalogEdit:
     """Yank `file`, or give a yanked one another reason. The findings name what depends on it."""
     return _set_reason(channel, file, checked_reason(reason), dry_run)
 
 
-def undo_yank(channel: Channel, file: str, dry_run: bool = False) -> Edit:
+def undo_yank(channel: Channel, file: str, dry_run: bool = False) -> CatalogEdit:
     """Put `file` back in the index. The findings name what it needs that is still yanked."""
     return _set_reason(channel, file, None, dry_run)
 
 
-def _set_reason(channel: Channel, file: str, reason: str | None, dry_run: bool) -> Edit:
+def _set_reason(channel: Channel, file: str, reason: str | None, dry_run: bool) -> CatalogEdit:
     with editing(channel, dry_run) as change:
         found = find_entries(channel, file)
         entries = [replace(entry, yank_reason=reason) for entry in found]
@@ -39,7 +39,7 @@ def _set_reason(channel: Channel, file: str, reason: str | None, dry_run: bool) 
             findings = [*_dependents(channel, after, entries[0]), *affected_locks(after, entries)]
         if change:
             channel.save(change, after)
-    return Edit(entries, entries != found, findings)
+    return CatalogEdit(entries, entries != found, findings)
 
 
 def _require_whole(channel: Channel, entries: Sequence[Entry]) -> None:

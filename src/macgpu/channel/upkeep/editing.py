@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from macgpu.channel import layout
-from macgpu.channel.entries import Entry
-from macgpu.channel.folder import Channel
-from macgpu.channel.transaction import Transaction
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.transaction import Transaction
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 
@@ -17,7 +17,7 @@ MAX_REASON_LENGTH = 2000
 
 
 @dataclass(frozen=True)
-class Edit:
+class CatalogEdit:
     """`entries` as they now are. A package that was published in both formats has two."""
 
     entries: list[Entry]

@@ -2,10 +2,9 @@
 
 Every new file is first written in full to the staging folder. Then a journal of the renames and deletions
 that remain is put beside them: from that moment the change counts as made, and needs no more room for data.
-Whoever next holds the lock finishes the journal if there is one, and throws the staging folder away.
+Whoever next holds the mutex finishes the journal if there is one, and throws the staging folder away.
 """
 
-import fcntl
 import json
 import os
 import shutil
@@ -14,8 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from macgpu.channel import layout
-from macgpu.channel.modes import make_folder, share
+from macgpu.channel.storage.modes import make_folder, share
 from macgpu.errors import MacgpuError
+from macgpu.mutex import mutex
 
 Notify = Callable[[str], None]
 
@@ -28,30 +28,19 @@ def quiet(message: str) -> None:
 
 
 @contextmanager
-def locked(root: Path, notify: Notify = quiet, *, shared: bool = False) -> Iterator[None]:
-    """Hold the channel's lock. The kernel lets go of it when the process ends, however it ends.
-
-    A shared lock only keeps writers out. It needs no right to write, and creates nothing.
-    """
+def channel_mutex(root: Path, notify: Notify = quiet, *, shared: bool = False) -> Iterator[None]:
+    """Be the channel's one writer. With `shared`, only keep writers out, and create nothing."""
+    path = root / layout.MUTEX
     if not shared:
         make_folder(root, root / layout.PRIVATE)
-    elif not os.access(root / layout.LOCK, os.R_OK):
+    elif not os.access(path, os.R_OK):
         yield
         return
-    flags, kind = (os.O_RDONLY, fcntl.LOCK_SH) if shared else (os.O_RDWR | os.O_CREAT, fcntl.LOCK_EX)
-    is_new = not (root / layout.LOCK).exists()
-    descriptor = os.open(root / layout.LOCK, flags, 0o666)
-    try:
+    is_new = not path.exists()
+    with mutex(path, lambda: notify(f"Waiting for another macgpu that is using {root}."), shared=shared):
         if is_new:
-            share(root, root / layout.LOCK)
-        try:
-            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-        except BlockingIOError:
-            notify(f"Waiting for another macgpu that is using {root}.")
-            fcntl.flock(descriptor, kind)
+            share(root, path)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def flush(path: Path) -> None:
@@ -67,7 +56,7 @@ def flush(path: Path) -> None:
 
 
 class Transaction:
-    """Files to be put in place, in the order in which they are added. Needs the lock."""
+    """Files to be put in place, in the order in which they are added. Needs the mutex."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -150,7 +139,7 @@ def is_unfinished(root: Path) -> bool:
 
 
 def finish_or_drop(root: Path) -> None:
-    """Finish the change that has a journal, and drop one that has none. Needs the lock."""
+    """Finish the change that has a journal, and drop one that has none. Needs the mutex."""
     staging = root / layout.STAGING
     if is_unfinished(root):
         _apply(root, *_read_journal(root / JOURNAL))

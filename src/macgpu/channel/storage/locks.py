@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from macgpu.channel import layout
-from macgpu.channel.access import CHANNEL_NAME, FROZEN_CHANNEL_NAME
-from macgpu.channel.entries import Entry
+from macgpu.channel.storage.entries import Entry
+from macgpu_doctor.core.conda_settings import CHANNEL, FROZEN_CHANNEL
 
 SIGNATURE = "Written by `macgpu freeze`."
 
@@ -31,7 +31,7 @@ def lock_files(name: str, lock: Lock, members: Sequence[Entry]) -> dict[str, byt
         "# Tell conda where the macgpu channel is first, or the name means a channel on conda's public host.",
         f"name: {json.dumps(lock.environment)}",
         "channels:",
-        *(f"  - {channel}" for channel in (CHANNEL_NAME, FROZEN_CHANNEL_NAME, "nodefaults")),
+        *(f"  - {channel}" for channel in (CHANNEL, FROZEN_CHANNEL, "nodefaults")),
         "dependencies:",
         *sorted(f"  - {entry.name}={entry.version}={entry.build}" for entry in members),
     ]

@@ -11,12 +11,12 @@ from typing import Any
 
 from macgpu.audit import Report, audit_paths
 from macgpu.channel import layout
-from macgpu.channel.checksums import Checksums
+from macgpu.channel.admission.index_json import record_faults
 from macgpu.channel.codes import CODES
-from macgpu.channel.dependencies import Builds
-from macgpu.channel.entries import AuditResult, Entry
-from macgpu.channel.index_json import record_faults
-from macgpu.channel.indexes import index_record
+from macgpu.channel.storage.dependencies import Builds
+from macgpu.channel.storage.entries import AuditResult, Entry
+from macgpu.channel.storage.indexes import index_record
+from macgpu.checksums import Checksums
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding, has_errors
 from macgpu.formats.archives import ArchiveError

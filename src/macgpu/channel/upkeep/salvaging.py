@@ -8,16 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from macgpu.channel import layout
-from macgpu.channel.catalog import Catalog, is_record
-from macgpu.channel.checksums import file_digest
 from macgpu.channel.codes import CODES
-from macgpu.channel.entries import PATCHABLE, Entry, Patch
-from macgpu.channel.environment_files import parse_environment, specs_in
-from macgpu.channel.folder import Channel
-from macgpu.channel.indexes import indexed_records
-from macgpu.channel.locks import SIGNATURE, Lock
+from macgpu.channel.storage.catalog import Catalog, is_record
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.entries import PATCHABLE, Entry, Patch
+from macgpu.channel.storage.indexes import indexed_records
+from macgpu.channel.storage.locks import SIGNATURE, Lock
+from macgpu.checksums import file_digest
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
+from macgpu.formats.environment_files import parse_environment, specs_in
 from macgpu.formats.specs import spec_name
 
 _DAMAGE = (ValueError, KeyError, TypeError, RecursionError)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from macgpu.channel import refusals
-from macgpu.channel.auditing import audit_packages
-from macgpu.channel.checksums import Checksums, checksums, has_digest
-from macgpu.channel.dependencies import index_steps
-from macgpu.channel.entries import Entry
-from macgpu.channel.folder import Channel
-from macgpu.channel.transaction import Transaction
+from macgpu.channel.admission import refusals
+from macgpu.channel.admission.auditing import audit_packages
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.dependencies import index_steps
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.transaction import Transaction
+from macgpu.checksums import Checksums, checksums, has_digest
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding, has_errors
 
@@ -19,7 +19,7 @@ Action = Literal["published", "unchanged", "restored"]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PublishOutcome:
     """What happened to one package. "restored": its file in the channel had been lost or altered."""
 
     entry: Entry
@@ -38,7 +38,7 @@ class PublishRefused(MacgpuError):
         self.findings = list(findings)
 
 
-def publish(channel: Channel, packages: Iterable[Path], dry_run: bool = False) -> list[Outcome]:
+def publish(channel: Channel, packages: Iterable[Path], dry_run: bool = False) -> list[PublishOutcome]:
     """Return one outcome for each distinct package, in the order given, or raise PublishRefused."""
     if dry_run:
         return _Batch(channel, None).admit(packages)
@@ -67,7 +67,7 @@ class _Batch:
         self.files: dict[str, Path] = {}
         """By file name, the bytes that may enter the channel."""
 
-    def admit(self, packages: Iterable[Path]) -> list[Outcome]:
+    def admit(self, packages: Iterable[Path]) -> list[PublishOutcome]:
         spellings = {filename.lower(): filename for filename in self.catalog.entries}
         given = list(dict.fromkeys(map(Path, packages)))
         for path in given:
@@ -86,7 +86,7 @@ class _Batch:
                 continue
             self._findings += findings
             if audited.entry:
-                outcomes[name] = Outcome(audited.entry, "published", findings)
+                outcomes[name] = PublishOutcome(audited.entry, "published", findings)
 
         added = [outcome.entry for outcome in outcomes.values() if outcome.action == "published"]
         refused = [path.name for path in given if path.name not in outcomes]
@@ -121,7 +121,7 @@ class _Batch:
     def _locate(self, name: str) -> Path:
         return self.files.get(name) or self._channel.root / self.catalog.entries[name].path
 
-    def _repeat(self, name: str) -> Outcome:
+    def _repeat(self, name: str) -> PublishOutcome:
         entry = self.catalog.entries[name]
         findings = (refusals.still_yanked(entry),) if entry.yanked else ()
-        return Outcome(replace(entry, pruned=False), "unchanged", findings)
+        return PublishOutcome(replace(entry, pruned=False), "unchanged", findings)

@@ -8,15 +8,15 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from macgpu.channel import layout
-from macgpu.channel.auditing import audit_packages
-from macgpu.channel.catalog import Catalog, CatalogDamaged
-from macgpu.channel.checksums import checksums
+from macgpu.channel.admission.auditing import audit_packages
 from macgpu.channel.codes import CODES
-from macgpu.channel.folder import Channel
-from macgpu.channel.modes import share
-from macgpu.channel.salvaging import LOST_REASON, Recovered, lost_patches, salvage, with_locks
-from macgpu.channel.transaction import Transaction
-from macgpu.channel.verifying import closed_paths
+from macgpu.channel.storage.catalog import Catalog, CatalogDamaged
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.modes import share
+from macgpu.channel.storage.transaction import Transaction
+from macgpu.channel.upkeep.salvaging import LOST_REASON, Recovered, lost_patches, salvage, with_locks
+from macgpu.channel.upkeep.verifying import closed_paths
+from macgpu.checksums import checksums
 from macgpu.findings import Finding
 
 

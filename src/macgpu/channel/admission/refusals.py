@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from macgpu.channel import layout
-from macgpu.channel.catalog import Catalog
-from macgpu.channel.checksums import has_digest
 from macgpu.channel.codes import CODES
-from macgpu.channel.dependencies import Pool
-from macgpu.channel.entries import Entry
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.dependencies import Pool
+from macgpu.channel.storage.entries import Entry
+from macgpu.checksums import has_digest
 from macgpu.findings import Finding
 from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import SUFFIXES, read_info

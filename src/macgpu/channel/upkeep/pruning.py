@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from macgpu.channel import layout
 from macgpu.channel.codes import CODES
-from macgpu.channel.editing import Edit, editing
-from macgpu.channel.folder import Channel
-from macgpu.channel.lock_checks import locks_naming, update_fix
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.lock_checks import locks_naming, update_fix
+from macgpu.channel.upkeep.editing import CatalogEdit, editing
 
 
-def prune(channel: Channel, dry_run: bool = False) -> Edit:
+def prune(channel: Channel, dry_run: bool = False) -> CatalogEdit:
     """Take every yanked or frozen package that no lock names."""
     with editing(channel, dry_run) as change:
         catalog = channel.catalog()
@@ -38,4 +38,4 @@ def prune(channel: Channel, dry_run: bool = False) -> Edit:
         if entry.yanked and entry.path in needed
         for name in locks_naming(catalog, [entry])
     ]
-    return Edit(entries, bool(entries), findings)
+    return CatalogEdit(entries, bool(entries), findings)

@@ -6,19 +6,20 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from macgpu.channel import layout, transaction
-from macgpu.channel.catalog import Catalog, CatalogDamaged
-from macgpu.channel.checksums import digest, has_digest
+from macgpu.channel import layout
 from macgpu.channel.codes import CODES
-from macgpu.channel.dependencies import Pool
-from macgpu.channel.entries import Entry
-from macgpu.channel.environment_files import specs_in
-from macgpu.channel.folder import Channel
-from macgpu.channel.indexes import index_document, indexed_records
-from macgpu.channel.lock_checks import stale_lock
-from macgpu.channel.modes import is_shared
+from macgpu.channel.storage import transaction
+from macgpu.channel.storage.catalog import Catalog, CatalogDamaged
+from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.dependencies import Pool
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.indexes import index_document, indexed_records
+from macgpu.channel.storage.lock_checks import stale_lock
+from macgpu.channel.storage.modes import is_shared
+from macgpu.checksums import digest, has_digest
 from macgpu.findings import Finding
 from macgpu.formats.conda_package import SUFFIXES
+from macgpu.formats.environment_files import specs_in
 
 _REPAIR = "Run `macgpu verify --repair`."
 
@@ -28,7 +29,7 @@ def verify(channel: Channel, dry_run: bool = False) -> list[Finding]:
 
     Unless `dry_run`, it first tidies up after a writer that was interrupted.
     """
-    with channel.read_lock(recover=not dry_run):
+    with channel.without_writers(recover=not dry_run):
         if not channel.exists():
             fix = "Give its folder with --channel."
             return [CODES.finding("no-channel", str(channel.root), "There is no channel here.", fix)]

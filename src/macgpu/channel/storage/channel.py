@@ -1,4 +1,4 @@
-"""Open a channel, read it, and change it under its lock."""
+"""Open a channel, read it, and change it as its one writer."""
 
 import errno
 import os
@@ -9,13 +9,20 @@ from itertools import chain
 from pathlib import Path
 
 from macgpu.channel import layout
-from macgpu.channel.catalog import Catalog, CatalogDamaged, decode_catalog
-from macgpu.channel.checksums import digest, has_digest
-from macgpu.channel.entries import Entry
-from macgpu.channel.history import with_history
-from macgpu.channel.indexes import encode_index
 from macgpu.channel.page import render
-from macgpu.channel.transaction import Notify, Transaction, finish_or_drop, is_unfinished, locked, quiet
+from macgpu.channel.storage.catalog import Catalog, CatalogDamaged, decode_catalog
+from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.history import with_history
+from macgpu.channel.storage.indexes import encode_index
+from macgpu.channel.storage.transaction import (
+    Notify,
+    Transaction,
+    channel_mutex,
+    finish_or_drop,
+    is_unfinished,
+    quiet,
+)
+from macgpu.checksums import digest, has_digest
 from macgpu.errors import MacgpuError
 
 # Indexes to show, in turn, on the way to the final ones: each a subdir and the entries that it then has.
@@ -93,19 +100,19 @@ class Channel:
             self._recover()
 
     def _recover(self) -> None:
-        if all(os.access(self.root / path, os.W_OK) for path in (layout.STAGING, layout.LOCK)):
+        if all(os.access(self.root / path, os.W_OK) for path in (layout.STAGING, layout.MUTEX)):
             with self.transaction():
                 pass
 
     @contextmanager
-    def read_lock(self, *, recover: bool = True) -> Iterator[None]:
+    def without_writers(self, *, recover: bool = True) -> Iterator[None]:
         """Keep writers out, so that the catalog, the indexes and the page that are read belong together.
 
         With `recover`, first finish or clear away what an interrupted writer left, if we may.
         """
         if recover:
             self._recover()
-        with locked(self.root, self.notify, shared=True):
+        with channel_mutex(self.root, self.notify, shared=True):
             yield
 
     @contextmanager
@@ -114,7 +121,7 @@ class Channel:
         change = Transaction(self.root)
         try:
             self.root.mkdir(parents=True, exist_ok=True)
-            with locked(self.root, self.notify):
+            with channel_mutex(self.root, self.notify):
                 finish_or_drop(self.root)
                 try:
                     yield change
@@ -130,9 +137,6 @@ class Channel:
                 f"The disk that holds {self.root} is full ({error.strerror}). {state}",
                 "Free some disk space, then run the command again.",
             ) from error
-
-    # The names under which these were released.
-    settle, at_rest, changing = finish_interrupted, read_lock, transaction
 
     def save(self, change: Transaction, catalog: Catalog, steps: Steps = ()) -> list[str]:
         """Commit `change` and, after it, the `updates` for `catalog`. Return the paths of those."""
@@ -193,7 +197,7 @@ def open_channel(path: Path, *, create: bool = False, notify: Notify = quiet) ->
     if root.exists() and not root.is_dir():
         raise MacgpuError(f"{root} is a file, not a channel's folder.", "Give --channel a folder.")
     exists = channel.exists()
-    if exists and not (root / layout.CATALOG).exists() and not (root / layout.LOCK).exists():
+    if exists and not (root / layout.CATALOG).exists() and not (root / layout.MUTEX).exists():
         raise _not_a_channel(root)
     with suppress(CatalogDamaged):  # Whoever needs the catalog will hear of it; `verify` can mend it.
         channel.catalog()

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from macgpu.channel import layout
-from macgpu.channel.entries import PATCHABLE, Entry, Patch, SmokeResult
-from macgpu.channel.locks import Lock, lock_files
+from macgpu.channel.storage.entries import PATCHABLE, Entry, Patch, SmokeResult
+from macgpu.channel.storage.locks import Lock, lock_files
 from macgpu.errors import MacgpuError
 
 FORMAT_VERSION = 2
@@ -57,8 +57,6 @@ class Catalog:
         """Every package, yanked or not, in order of file name."""
         return [self.entries[filename] for filename in sorted(self.entries)]
 
-    listing = published  # The name under which it was released.
-
     def offered(self) -> list[Entry]:
         """What a solver can choose from."""
         return [entry for entry in self.published() if not entry.yanked]
@@ -87,7 +85,6 @@ class Catalog:
         return files
 
     def encode(self) -> bytes:
-        """In format 1 while that can hold everything, so that an older macgpu can still use the channel."""
         packages = {entry.path: _row(entry, _FACTS) for entry in self.published()}
         sections: dict[str, Any] = {
             "frozen": {path: _row(entry, ()) for path, entry in sorted(self.frozen.items())},
@@ -96,9 +93,13 @@ class Catalog:
             "history": dict(sorted(self.history.items())),
         }
         extras = dict(sorted(self.extras.items()))
-        document = {"version": 1, "page": self.page, "extras": extras, "packages": packages}
-        if any(sections.values()) or any(map(Entry.upkeep_document, self.entries.values())):
-            document |= {"version": FORMAT_VERSION, **sections}
+        document = {
+            "version": FORMAT_VERSION,
+            "page": self.page,
+            "extras": extras,
+            "packages": packages,
+            **sections,
+        }
         return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
 

@@ -1,0 +1,1 @@
+"""How a package gets into a channel: the audit, the refusals, and publishing."""
