@@ -5,8 +5,10 @@ from macgpu.tools.environments import ensure_environment
 from support.host import require_user_namespaces
 
 ENVIRONMENTS = {
+    "7zip": ["7zip"],
     "actionlint": ["actionlint"],
     "bubblewrap": ["bubblewrap"],
+    "cmake-3.14": ["cmake=3.14"],
     "conda-4.5": ["conda=4.5.12", "python=3.6"],
     "conda-4.8": ["conda=4.8.3", "python=3.7", "tqdm"],  # conda imports it, and does not ask for it.
     "conda-4.9": ["conda=4.9.2", "python=3.8"],
@@ -14,6 +16,7 @@ ENVIRONMENTS = {
     "llvm": ["clang=19", "lld=19", "llvm-tools=19"],
     "make": ["make"],
     "micromamba": ["micromamba=2.9.0"],
+    "micromamba-2.5": ["micromamba=2.5.0"],
     "minio": ["minio-server"],
     "nginx": ["nginx"],
     "openssh": ["openssh"],
