@@ -18,6 +18,19 @@ TOOLKIT_LIBRARIES = (
 _LIBRARY = re.compile(r"lib(cuda|cudnn|" + TOOLKIT_LIBRARIES + r")(?:\.(\d+(?:\.\d+)*))?\.dylib\Z")
 _SUBFOLDERS = {"cupti": "extras/CUPTI/lib", "nvvm": "nvvm/lib"}
 
+# The libraries that the frameworks load, as {NAME: VERSION} of libNAME.VERSION.dylib, for each release that
+# cudatoolkit-mac packages. The names are from Numba's and Julia's packages of these releases. Only the
+# versions of 8.0's cupti and of 10.1's nvrtc-builtins are inferred.
+_VERSIONED_AS_CUDA = ("cudart", "cupti", "nvrtc", "nvrtc-builtins")
+_MATH = ("cublas", "cufft", "curand", "cusolver", "cusparse")
+RUNTIME_LIBRARIES = {
+    "8.0": dict(dict.fromkeys(_VERSIONED_AS_CUDA + _MATH, "8.0"), nvToolsExt="1"),
+    "10.0": dict(dict.fromkeys(_VERSIONED_AS_CUDA + _MATH, "10.0"), nvToolsExt="1"),
+    "10.1": dict(
+        dict.fromkeys(_VERSIONED_AS_CUDA, "10.1"), nvToolsExt="1", cublasLt="10", **dict.fromkeys(_MATH, "10")
+    ),
+}
+
 # The disk space for a compile. These are estimates, as none has been measured on a Mac.
 LEAST_FREE_GIB = 5
 ADVISED_FREE_GIB = 20
@@ -42,6 +55,13 @@ def library_folders(cuda, name=""):
     """Where to look for libNAME, in order: this version's own toolkit comes before the shared links."""
     subfolder = _SUBFOLDERS.get(name, "lib")
     return [toolkit_root(cuda) + "/" + subfolder, SHARED_ROOT + "/" + subfolder]
+
+
+def runtime_libraries(cuda):
+    # type: (str) -> list[str]
+    """The files of the full cudatoolkit-mac "10.0" or "10.0.130", less their links. Empty if unknown."""
+    versions = RUNTIME_LIBRARIES.get(".".join(cuda.split(".")[:2]), {})
+    return ["lib{}.{}.dylib".format(name, versions[name]) for name in sorted(versions)]
 
 
 def cupti_folder(cuda):

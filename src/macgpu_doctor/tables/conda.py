@@ -2,9 +2,11 @@
 
 from __future__ import absolute_import, unicode_literals
 
-# From conda's changelog: `__osx`, which the packages depend on, came in 4.8.0. 4.8.4 mended its solving.
-FIRST_WITH_OSX = "4.8"
-FIRST_SOUND = "4.8.4"
+# The oldest conda that can install from the channel. Locks need `__unix`, which came in conda 4.9.0.
+FIRST_SOUND = "4.9"
+
+# Where `install` unpacks the channel's micromamba, under the home folder.
+MICROMAMBA_PROGRAM = "micromamba/bin/micromamba"
 
 LAST_MINIFORGE = "26.1.1-3"
 MINIFORGE_INSTALLER = "Miniforge3-{}-MacOSX-x86_64.sh".format(LAST_MINIFORGE)
