@@ -1,20 +1,21 @@
 """The codes of the doctor and of smoke, and the doctor's JSON."""
 
 from macgpu_doctor.checks.codes import CODES
-from macgpu_doctor.checks.conda import FIRST_SOUND
 from macgpu_doctor.checks.packages import Installable
 from macgpu_doctor.core.cuda_toolkit import ADVISED_FREE_GIB, LEAST_FREE_GIB
 from macgpu_doctor.core.wording import listing
 from macgpu_doctor.smoke.codes import CODES as SMOKE_CODES
+from macgpu_doctor.tables.conda import FIRST_SOUND
 from scripts.reference import code_table
 
 _PAGE = """# The findings of the doctor and of smoke
 
 ## The doctor
 
-A macOS or a GPU that can never work is reported alone. A compile needs no GPU, so with `--for build` a fault
-in the GPU or the web driver is a warning. cuDNN findings are never errors, because the channel's `cudnn-mac`
-may bring its own.
+If the macOS version or the GPU can never work, the doctor reports nothing else.
+A compile needs no GPU, so with `--for build` a fault
+in the GPU or the web driver is a warning. A Mac that only uses packages is asked for a toolkit or for cuDNN
+only where the channel's build of that package is the empty one.
 
 {doctor}
 `conda-too-old` is for a conda before {conda}. `low-disk-space` is a warning under {advised} GiB, and an

@@ -3,6 +3,7 @@
 from __future__ import absolute_import, unicode_literals
 
 import argparse
+import os
 import sys
 from collections import OrderedDict
 
@@ -14,6 +15,7 @@ from macgpu_doctor.core.findings import has_errors, report_document
 from macgpu_doctor.display import print_report
 from macgpu_doctor.facts import Facts  # noqa: F401
 from macgpu_doctor.facts_file import MAX_BYTES, read_facts, write_facts
+from macgpu_doctor.offer import NO_OFFER, Offer, find_offer  # noqa: F401
 from macgpu_doctor.probes import gather
 from macgpu_doctor.probes.machine import Machine
 from macgpu_doctor.report import print_json, say
@@ -26,8 +28,9 @@ STREAM = "-"
 
 _MORE_HELP = """\
 other commands:
-  explain LOG|-   name the cause of a failed build, install or import
-  smoke           try the installed frameworks on the GPU
+  install ADDRESS  install an environment from your channel, and try it on the GPU
+  explain LOG|-    name the cause of a failed build, install or import
+  smoke            try the installed frameworks on the GPU
 
 examples:
   python macgpu-doctor.pyz
@@ -78,8 +81,8 @@ def origin(path):
     return "the machine in " + ("these facts" if to_text(path) == STREAM else to_text(path))
 
 
-def report(facts, purpose, stacks, save_to=None, as_json=False, chosen=(), host=""):
-    # type: (Facts, str, list[Stack], str | None, bool, Sequence[Stack], str) -> int
+def report(facts, purpose, stacks, save_to=None, as_json=False, chosen=(), host="", offer=NO_OFFER):
+    # type: (Facts, str, list[Stack], str | None, bool, Sequence[Stack], str, Offer) -> int
     """Save the facts if asked to, judge them and print the result. Returns the exit status."""
     if save_to is not None and to_text(save_to) == STREAM:
         say(to_text(write_facts(facts)).rstrip())
@@ -87,8 +90,8 @@ def report(facts, purpose, stacks, save_to=None, as_json=False, chosen=(), host=
     if save_to is not None:
         _save_facts(facts, save_to)
     shown = list(chosen) or stacks
-    findings = judge(facts, purpose, shown, chosen=bool(chosen), host=host)
-    fits = [fit for stack, fit in zip(stacks, stack_fits(facts, stacks)) if stack in shown]
+    findings = judge(facts, purpose, shown, chosen=bool(chosen), host=host, offer=offer)
+    fits = [fit for stack, fit in zip(stacks, stack_fits(facts, stacks, offer)) if stack in shown]
     if as_json:
         packages = [package._asdict() for fit in fits for package in fit.packages]
         by_stack = [
@@ -99,15 +102,21 @@ def report(facts, purpose, stacks, save_to=None, as_json=False, chosen=(), host=
         ]
         print_json(report_document(findings, purpose=purpose, packages=packages, stacks=by_stack))
     else:
-        print_report(facts, purpose, findings, fits)
+        print_report(facts, purpose, findings, fits, offer)
     return 1 if has_errors(findings) else 0
+
+
+def _own_folder():
+    # type: () -> str
+    """The folder that holds the pyz, which is a channel's top if the pyz is run from a copy of a channel."""
+    return to_text(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
 
 
 def main(argv):
     # type: (list[str]) -> int
     parser = argparse.ArgumentParser(
         prog="macgpu-doctor [doctor]",
-        description="Check whether this Mac is ready for CUDA. Changes nothing, and needs no sudo.",
+        description="Check whether this Mac is ready for CUDA. This changes nothing, and needs no sudo.",
         epilog=_MORE_HELP,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -117,22 +126,31 @@ def main(argv):
         type=str.lower,
         choices=[native(INSTALL), native(BUILD)],
         default=native(INSTALL),
-        help="install the packages (the default), or build them",
+        help="check that the Mac can install the packages (the default), or that it can build them",
     )
     for flag, value, meaning in (
         ("--stack", "NAME", "this stack"),
-        ("--cuda", "VERSION", "this toolkit's stacks"),
+        ("--cuda", "VERSION", "every stack for this CUDA version"),
     ):
-        text = "require {}, not just any that fits; may be repeated".format(meaning)
+        text = "require {}, where any one stack would otherwise do; may be repeated".format(meaning)
         parser.add_argument(flag, action="append", default=[], type=to_text, metavar=value, help=text)
-    parser.add_argument("--facts", metavar="FILE", help="judge saved facts; - reads standard input")
-    parser.add_argument("--save-facts", metavar="FILE", help="also save the facts; - prints only them")
+    parser.add_argument(
+        "--channel",
+        type=to_text,
+        metavar="PATH",
+        help="a channel's folder or its macgpu-channel.json, to see whether its packages include the toolkit "
+        "and cuDNN; by default, the channel that holds this program",
+    )
+    parser.add_argument("--facts", metavar="FILE", help="check saved facts; - reads standard input")
+    parser.add_argument("--save-facts", metavar="FILE", help="also save the facts; - prints only the facts")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--on", help=argparse.SUPPRESS)
     options = parser.parse_args(argv)
     if options.on is not None:
-        parser.error("--on needs the whole of macgpu: run `macgpu doctor --on USER@MAC`")
+        parser.error("--on is an option of the full macgpu program: run `macgpu doctor --on USER@MAC`")
     stacks = bundled_stacks()
     chosen = choose(stacks, options.cuda, options.stack)
+    offer = find_offer(options.channel, _own_folder())
     facts, purpose = load_facts(options.facts), to_text(options.purpose)
-    return report(facts, purpose, stacks, options.save_facts, options.json, chosen, origin(options.facts))
+    host = origin(options.facts)
+    return report(facts, purpose, stacks, options.save_facts, options.json, chosen, host, offer)

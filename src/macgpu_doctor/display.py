@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from macgpu_doctor.checks.packages import StackFit  # noqa: F401
     from macgpu_doctor.core.findings import Finding  # noqa: F401
     from macgpu_doctor.facts import Facts, Graphics  # noqa: F401
+    from macgpu_doctor.offer import Offer  # noqa: F401
 
 
 def _card(card):
@@ -48,7 +49,7 @@ def _inventory(facts, purpose):
     return [(label, value) for label, value in rows if value]
 
 
-def _print_to_do(findings):
+def print_to_do(findings):
     # type: (list[Finding]) -> None
     steps = [finding for finding in findings if finding.severity != "info"]
     notes = [finding for finding in findings if finding.severity == "info"]
@@ -62,8 +63,8 @@ def _print_to_do(findings):
         print_findings(notes)
 
 
-def _print_packages(fits):
-    # type: (list[StackFit]) -> None
+def _print_packages(fits, offer):
+    # type: (list[StackFit], Offer) -> None
     usable = [fit for fit in fits if not fit.needs]
     say("\nPackages that this Mac can use:" + ("" if usable else " none yet."))
     for fit in usable:
@@ -77,6 +78,10 @@ def _print_packages(fits):
         if fit.needs:
             names = listing("{0.name} {0.version}".format(package) for package in fit.packages)
             say("  The stack {} ({}) needs {}".format(fit.name, names, listing(fit.needs)))
+    if usable:
+        say("\nTo install one with a single command, run: python macgpu-doctor.pyz install ADDRESS")
+    if usable and not offer.source:
+        say("That command checks which builds your channel really has. So does --channel FOLDER.")
 
 
 def _verdict(findings, purpose):
@@ -84,17 +89,17 @@ def _verdict(findings, purpose):
     if has_errors(findings):
         return "This Mac is not ready to {}.".format(purpose)
     if any(finding.severity == "warning" for finding in findings):
-        return "No errors, but see the warnings before you {}.".format(purpose)
+        return "There are no errors, but read the warnings before you {}.".format(purpose)
     return "This Mac is ready to {}.".format(purpose)
 
 
-def print_report(facts, purpose, findings, fits):
-    # type: (Facts, str, list[Finding], list[StackFit]) -> None
+def print_report(facts, purpose, findings, fits, offer):
+    # type: (Facts, str, list[Finding], list[StackFit], Offer) -> None
     if findings and findings[0].severity == "error" and findings[0].code in hardware.DEAD_ENDS:
         print_findings(findings)
         return
-    for label, value in _inventory(facts, purpose):
+    for label, value in _inventory(facts, purpose) + ([("Channel", offer.source)] if offer.source else []):
         say("{:<13}{}".format(label, value))
-    _print_to_do(findings)
-    _print_packages(fits)
+    print_to_do(findings)
+    _print_packages(fits, offer)
     say("\n" + _verdict(findings, purpose))

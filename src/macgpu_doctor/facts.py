@@ -8,6 +8,7 @@ from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.compat import NamedTuple
 from macgpu_doctor.core.conda_settings import Obstacle  # noqa: F401
+from macgpu_doctor.core.runtime import RuntimePackage  # noqa: F401
 
 Macos = NamedTuple("Macos", [("version", str), ("build", str)])
 
@@ -85,6 +86,7 @@ Facts = NamedTuple(
         ("developer_tools", "DeveloperTools | None"),
         ("homebrew", "list[str] | None"),
         ("free_disk_gb", "int | None"),  # In GiB.
+        ("runtime_packages", "list[RuntimePackage] | None"),  # Those in the user's environments.
     ],
 )
 

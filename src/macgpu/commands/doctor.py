@@ -18,14 +18,23 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, readable=False)
 )
 @stack_option
 @cuda_option
+@click.option(
+    "--channel",
+    metavar="PATH",
+    help="A channel's folder or its macgpu-channel.json, to see whether its packages include the toolkit and "
+    "cuDNN. Without it, the doctor goes by the installed packages, or else assumes that they do.",
+)
 @click.option("--on", "destination", metavar="USER@MAC", help="Check that Mac, over ssh.")
-@click.option("--facts", type=_FILE, metavar="FILE", help="Judge saved facts; - reads standard input.")
-@click.option("--save-facts", type=_FILE, metavar="FILE", help="Also save the facts; - prints only them.")
+@click.option("--facts", type=_FILE, metavar="FILE", help="Check saved facts; - reads standard input.")
+@click.option(
+    "--save-facts", type=_FILE, metavar="FILE", help="Also save the facts; - prints only the facts."
+)
 @json_option
 def command(
     purpose: str,
     stacks: tuple[str, ...],
     cuda: tuple[str, ...],
+    channel: str | None,
     destination: str | None,
     facts: str | None,
     save_facts: str | None,
@@ -33,27 +42,31 @@ def command(
 ) -> None:
     """Check whether a Mac is ready for CUDA, and list what to do.
 
-    One stack that fits is enough, unless --stack or --cuda names those that must. It changes nothing and
-    needs no sudo. Saved facts hold no personal details: attach them to a bug report.
+    The Mac passes if it suits any one stack, which is a set of CUDA, cuDNN and framework versions that work
+    together. Use --stack or --cuda to require particular stacks. The doctor changes nothing and needs no
+    sudo. Saved facts hold no personal details, so you can attach them to a bug report.
 
     \b
     Examples:
       macgpu doctor                                  check this Mac
       macgpu doctor --stack pytorch-1.7              check it for that stack
+      macgpu doctor --channel channel                check it for that channel's builds
       macgpu doctor --for build --on me@mac.local    check a build Mac over ssh
-      macgpu doctor --save-facts facts.json          keep what it found
-      macgpu doctor --facts facts.json               judge that anywhere
+      macgpu doctor --save-facts facts.json          save what the doctor found
+      macgpu doctor --facts facts.json               check saved facts on any machine
     """
     if destination is not None and facts is not None:
-        raise click.UsageError("--on and --facts each say where the facts come from. Give one of them.")
+        raise click.UsageError("Give either --on or --facts, because both say which Mac to check.")
 
     from macgpu.building.stacks import doctor_stacks
     from macgpu.project import find_project
     from macgpu_doctor.command import choose, load_facts, origin, report
     from macgpu_doctor.facts_file import read_facts
+    from macgpu_doctor.offer import NO_OFFER, read_offer
 
     known = doctor_stacks(find_project())
     chosen = choose(known, cuda, stacks)
+    offer = NO_OFFER if channel is None else read_offer(channel)
     if destination is None:
         found = load_facts(facts)
     else:
@@ -61,4 +74,4 @@ def command(
 
         found = read_facts(gather_facts(destination, purpose), f"The answer of {destination}")
     host = destination or origin(facts)
-    raise click.exceptions.Exit(report(found, purpose, known, save_facts, as_json, chosen, host))
+    raise click.exceptions.Exit(report(found, purpose, known, save_facts, as_json, chosen, host, offer))

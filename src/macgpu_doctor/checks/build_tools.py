@@ -21,7 +21,7 @@ def check_homebrew(facts):
         "The recipes try to keep {} out of the build, which is unconfirmed on a Mac.".format(listing(names))
     ]
     lines += ["{0.name}: {0.harm}.".format(formula) for formula in found]
-    fix = "To be sure, remove until the build is done:\n  brew uninstall --ignore-dependencies "
+    fix = "To be safe, uninstall them until the build is done:\n  brew uninstall --ignore-dependencies "
     finding = CODES.finding("homebrew-interference", "Homebrew", "\n".join(lines), fix + " ".join(names))
     return [finding] if found else []
 
@@ -32,6 +32,6 @@ def check_disk(facts):
     if free is None or free >= ADVISED_FREE_GIB:
         return []
     message = "Only {} GiB of disk space is free. A build is estimated to need {} GiB."
-    fix = "Free some space. `macgpu clean` and `conda clean --all` are a start."
+    fix = "Free some disk space. Start with `macgpu clean` and `conda clean --all`."
     severity = "error" if free < LEAST_FREE_GIB else "warning"
     return [CODES.finding("low-disk-space", "disk", message.format(free, ADVISED_FREE_GIB), fix, severity)]

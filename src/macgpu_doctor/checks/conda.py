@@ -6,63 +6,69 @@ from macgpu_doctor.checks.codes import CODES
 from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.conda_settings import CHANNEL, FROZEN_CHANNEL, describe
 from macgpu_doctor.core.versions import version_key
+from macgpu_doctor.tables.conda import FIRST_SOUND, LAST_MINIFORGE, MINIFORGE_INSTALLER, MINIFORGE_URL
 
 if TYPE_CHECKING:
     from macgpu_doctor.core.conda_settings import Obstacle  # noqa: F401
     from macgpu_doctor.core.findings import Finding  # noqa: F401
     from macgpu_doctor.facts import Conda, Facts  # noqa: F401
 
-# From conda's changelog: `__osx`, which the packages depend on, came in 4.8.0. 4.8.4 mended its solving.
-FIRST_WITH_OSX = "4.8"
-FIRST_SOUND = "4.8.4"
-LAST_MINIFORGE = "26.1.1-3"
-
-_INSTALL = (
-    "Install Miniforge {0}, the last that runs on High Sierra:\n"
-    "  curl -LO https://github.com/conda-forge/miniforge/releases/download/{0}/Miniforge3-{0}-MacOSX-x86_64.sh\n"
-    "  bash Miniforge3-{0}-MacOSX-x86_64.sh\n"
-    "Then, or if you have it already, make it your shell's conda, and open a new terminal:\n"
+_FIRST_WITH_OSX = "4.8"  # The packages depend on `__osx`.
+_USE_INSTALL = (
+    "Run `python macgpu-doctor.pyz install ADDRESS`, with your channel's address. It sets up the channel's\n"
+    "micromamba, which installs the same packages as conda."
+)
+_MINIFORGE = (
+    "install Miniforge {0}, the last release that runs on High Sierra, and open a new terminal:\n"
+    "  curl -LO {1}\n"
+    "  bash {2}\n"
     "  ~/miniforge3/bin/conda init bash"
-).format(LAST_MINIFORGE)
+).format(LAST_MINIFORGE, MINIFORGE_URL, MINIFORGE_INSTALLER)
+_GET_A_CLIENT = _USE_INSTALL + "\nOr " + _MINIFORGE
 _CONFIGURE = (
-    "Run the command on the channel's own page. For a channel at https://HOST/macgpu it is:\n"
+    "Run `python macgpu-doctor.pyz install ADDRESS`, which also connects conda to your channel.\n"
+    "To connect without installing, run `macgpu connect ADDRESS`, or for a channel at https://HOST/macgpu:\n"
     "  conda config --set custom_channels.macgpu https://HOST"
 )
 
 
-def _check_version(conda):
-    # type: (Conda) -> list[Finding]
+def _check_version(conda, has_micromamba):
+    # type: (Conda, bool) -> list[Finding]
     version, subject = version_key(conda.version), "{} {}".format(conda.program, conda.version).strip()
     if not version:
-        message = "`{} --version` gave no answer, so it may be broken.".format(conda.program)
-        return [CODES.finding("conda-unresponsive", subject, message, "If it fails for you too: " + _INSTALL)]
+        message = "`{} --version` gave no answer, so the program may be broken.".format(conda.program)
+        fix = "If that command fails for you too, " + _MINIFORGE
+        return [CODES.finding("conda-unresponsive", subject, message, fix)]
     if conda.program != "conda" or version >= version_key(FIRST_SOUND):
         return []
-    if version < version_key(FIRST_WITH_OSX):
-        severity, message = (
-            "error",
-            "This conda cannot tell the macOS version (__osx), which the packages depend on.",
-        )
-    else:
-        severity, message = "warning", "This conda has faults in solving for the macOS version (__osx)."
-    message += " Use conda {} or later.".format(FIRST_SOUND)
-    return [CODES.finding("conda-too-old", subject, message, _INSTALL, severity)]
+    is_useless = version < version_key(_FIRST_WITH_OSX)
+    message = (
+        "This conda cannot detect the macOS version (__osx), which the packages depend on."
+        if is_useless
+        else "This conda cannot install a locked environment, or any package that depends on __unix."
+    )
+    message += "\nThe channel needs conda {} or later, or micromamba.".format(FIRST_SOUND)
+    severity = "error" if is_useless and not has_micromamba else "warning"
+    return [CODES.finding("conda-too-old", subject, message, _GET_A_CLIENT, severity)]
 
 
 def _check_channel(conda):
     # type: (Conda) -> list[Finding]
     route, subject = conda.channel, "-c macgpu"
     if not route:
-        message = "{}'s settings could not be read, so where this leads is unknown.".format(conda.program)
-        fix = "Run `conda config --show custom_channels`, and mend what it complains of."
+        message = "{}'s settings could not be read, so the channel's address is unknown.".format(
+            conda.program
+        )
+        fix = "Run `conda config --show custom_channels`, and fix the error that it prints."
         return [CODES.finding("channel-unknown", subject, message, fix)] if conda.version else []
     if not route.setting:
         message = (
-            "It leads to conda's public host, where anyone could own that name. Do not install from it yet."
+            "conda looks for `macgpu` on its public server, where anyone could own that name.\n"
+            "Connect conda to your channel before you install anything."
         )
         return [CODES.finding("channel-not-configured", subject, message, _CONFIGURE)]
     if route.setting == "custom_channels" and route.url.endswith("/macgpu/macgpu"):
-        message = "It leads to {}, which is probably one folder too deep:\nconda adds /macgpu itself."
+        message = "This name leads to {}, which is probably one folder too deep:\nconda adds /macgpu itself."
         return [CODES.finding("channel-name-doubled", subject, message.format(route.url), _CONFIGURE)]
     return []
 
@@ -82,22 +88,27 @@ def _check_settings(conda):
     # type: (Conda) -> list[Finding]
     findings = [_check_obstacle(obstacle) for obstacle in conda.obstacles or []]
     if conda.overriding:
-        message = "conda's settings give `{}` more than one address. `{}` in {} decides.".format(
-            CHANNEL, conda.overriding.setting, " and ".join(conda.overriding.sources) or "them"
+        message = (
+            "conda's settings give `{}` more than one address. The one that counts is `{}` in {}.".format(
+                CHANNEL, conda.overriding.setting, " and ".join(conda.overriding.sources) or "its settings"
+            )
         )
-        fix = "Keep only your channel's. `conda config --show-sources` shows each file's settings."
+        fix = "Keep only your channel's address. `conda config --show-sources` shows each file's settings."
         findings.append(CODES.finding("channel-ambiguous", "-c " + CHANNEL, message, fix))
     return findings
 
 
-def check_client(facts):
-    # type: (Facts) -> list[Finding]
+def check_client(facts, has_micromamba):
+    # type: (Facts, bool) -> list[Finding]
+    """With a channel that `has_micromamba`, a Mac needs no conda of its own."""
     if not facts.conda:
         return []
     if not facts.conda.program:
-        fix = _INSTALL + "\nBefore you install anything, point -c macgpu at your channel, as its page says."
-        return [CODES.finding("conda-missing", "conda", "conda is not on PATH or in a usual place.", fix)]
-    return _check_version(facts.conda) + _check_channel(facts.conda) + _check_settings(facts.conda)
+        message = "Neither conda nor micromamba is on PATH or in a usual place."
+        severity = "info" if has_micromamba else "error"
+        return [CODES.finding("conda-missing", "conda", message, _GET_A_CLIENT, severity)]
+    conda = facts.conda
+    return _check_version(conda, has_micromamba) + _check_channel(conda) + _check_settings(conda)
 
 
 def check_builder(facts, severity):

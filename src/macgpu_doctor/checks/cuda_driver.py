@@ -58,13 +58,19 @@ def _doubt(facts, wanted):
     branch = ".".join(web.split(".")[:4])
     libraries = facts.cuda_driver.libraries if facts.cuda_driver else []
     if branch and libraries and not any(name.startswith("libcuda_" + branch) for name in libraries):
-        return "It has no library for web driver {}, so CUDA will probably find no GPU.".format(web)
+        return "The CUDA driver has no library for web driver {}, so CUDA will probably find no GPU.".format(
+            web
+        )
     for stack in wanted:
         oldest = drivers.oldest_cuda_driver(stack.cuda)
         if oldest and version_key(version) < version_key(oldest.version):
-            return "It is older than any that is known to run CUDA {} on High Sierra.".format(stack.cuda)
+            return "This driver is older than any that is known to run CUDA {} on High Sierra.".format(
+                stack.cuda
+            )
         if row and stack.cuda == row.reported_to_break:
-            return "One report says that programs for CUDA {} find no GPU with it.".format(stack.cuda)
+            return "One report says that programs for CUDA {} find no GPU with this driver.".format(
+                stack.cuda
+            )
     return ""
 
 
@@ -83,7 +89,7 @@ def check_version(facts, wanted):
     if doubt:
         return [CODES.finding("cuda-driver-doubtful", subject, doubt, _INSTALL)]
     if not drivers.find_cuda_driver(version):
-        message = "Its version is not in the doctor's table. {} is reported to work.".format(
+        message = "This version is not in the doctor's table. Version {} is reported to work.".format(
             drivers.BEST_CUDA_DRIVER
         )
         return [CODES.finding("cuda-driver-unconfirmed", subject, message)]

@@ -5,10 +5,12 @@ from __future__ import absolute_import, unicode_literals
 import re
 from collections import OrderedDict
 
-from macgpu_doctor.checks import INSTALL, cuda_driver, cudnn, hardware, judge, toolkits
+from macgpu_doctor.checks import INSTALL, cuda_driver, cudnn, hardware, judge
+from macgpu_doctor.checks.runtime import Runtime
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
-from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, install_specs
-from macgpu_doctor.core.versions import LATER_CUDNN, WRONG_CUDNN
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE, install_specs
+from macgpu_doctor.core.versions import LATER_CUDNN
+from macgpu_doctor.offer import NO_OFFER, Offer  # noqa: F401
 from macgpu_doctor.stacks import DEFAULT, frameworks_of
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
 
@@ -66,23 +68,23 @@ _DOUBTS = {
 }
 
 
-def _stack_needs(facts, stack):
-    # type: (Facts, Stack) -> list[str]
+def _stack_needs(facts, stack, runtime):
+    # type: (Facts, Stack, Runtime) -> list[str]
     needs = ["CUDA driver " + BEST_CUDA_DRIVER] if cuda_driver.is_too_old(facts, stack) else []
-    if facts.toolkits is not None and not toolkits.has_toolkit(facts, stack):
+    if runtime.needs(TOOLKIT_PACKAGE, stack):
         needs.append("toolkit " + (stack.cuda_min or stack.cuda))
+    if runtime.needs(CUDNN_PACKAGE, stack):
+        needs.append("cuDNN " + stack.cudnn)
     return needs
 
 
-def _stack_notes(facts, stack):
-    # type: (Facts, Stack) -> list[str]
-    notes, fit = [], cudnn.fit(facts, stack)
-    if facts.cudnn is not None and fit.verdict in (cudnn.MISSING, WRONG_CUDNN):
-        notes.append("cuDNN {} must come from the channel, or be installed".format(stack.cudnn))
-    elif fit.verdict == LATER_CUDNN:
+def _stack_notes(facts, stack, runtime):
+    # type: (Facts, Stack, Runtime) -> list[str]
+    notes, fit = runtime.assumption(stack), cudnn.installed_fit(facts, stack)
+    if fit.verdict == LATER_CUDNN and runtime.is_empty(CUDNN_PACKAGE, stack):
         notes.append("cuDNN {} is unconfirmed".format(fit.version))
     if facts.conda and facts.conda.channel and not facts.conda.channel.setting:
-        notes.insert(0, "configure -c macgpu first")
+        notes.insert(0, "connect conda to the channel first")
     gpus = [gpu for gpu in map(hardware.identify, hardware.usable_cards(facts, [stack])) if gpu]
     if gpus and not any(hardware.has_code_for(stack, gpu.capability) for gpu in gpus):
         notes.append("it has no machine code for this GPU, so the first start is slow")
@@ -110,15 +112,16 @@ def _install_line(framework, version, stack, stacks):
     return "conda create -n {} -c macgpu -c conda-forge {}".format(environment, " ".join(specs))
 
 
-def stack_fits(facts, stacks):
-    # type: (Facts, list[Stack]) -> list[StackFit]
-    findings = judge(facts, INSTALL, stacks)
+def stack_fits(facts, stacks, offer=NO_OFFER):
+    # type: (Facts, list[Stack], Offer) -> list[StackFit]
+    findings, runtime = judge(facts, INSTALL, stacks, offer=offer), Runtime(facts, offer)
     errors = [finding.code for finding in findings if finding.severity == "error"]
     shared_needs = list(OrderedDict.fromkeys(_NEEDS[code] for code in errors if code in _NEEDS))
     shared_notes = sorted({_DOUBTS[finding.code] for finding in findings if finding.code in _DOUBTS})
     fits = []
     for stack in stacks:
-        needs, notes = shared_needs + _stack_needs(facts, stack), shared_notes + _stack_notes(facts, stack)
+        needs = shared_needs + _stack_needs(facts, stack, runtime)
+        notes = shared_notes + _stack_notes(facts, stack, runtime)
         fit = StackFit(stack.name, stack.cuda, needs, notes, [])
         for framework, version in frameworks_of(stack):
             line = _install_line(framework, version, stack, stacks)
@@ -129,6 +132,6 @@ def stack_fits(facts, stacks):
     return fits
 
 
-def packages(facts, stacks):
-    # type: (Facts, list[Stack]) -> list[Installable]
-    return [package for fit in stack_fits(facts, stacks) for package in fit.packages]
+def packages(facts, stacks, offer=NO_OFFER):
+    # type: (Facts, list[Stack], Offer) -> list[Installable]
+    return [package for fit in stack_fits(facts, stacks, offer) for package in fit.packages]

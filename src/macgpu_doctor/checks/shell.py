@@ -16,27 +16,34 @@ if TYPE_CHECKING:
 _CROWDED = re.compile(r"^(?:/usr|/usr/local|/opt/local)/lib$|(?:conda[23]?|forge3?|/envs/[^/]+)/lib$")
 
 _OVERRIDES = {
-    "DYLD_INSERT_LIBRARIES": "It loads {} into every program.",
-    "PYTHONHOME": "It makes an environment's Python use the library in {} instead of its own.",
-    "PYTHONPATH": "It puts {} before an environment's packages, so another torch or numpy may be imported.",
+    "DYLD_INSERT_LIBRARIES": "This variable loads {} into every program.",
+    "PYTHONHOME": "This variable makes an environment's Python use the library in {} instead of its own.",
+    "PYTHONPATH": "This variable puts {} before an environment's packages, and may hide its torch or numpy.",
 }
 
 
-def _remove(setting):
+def removal(setting):
     # type: (ShellSetting) -> str
     if "~" in setting.source:
-        return "Remove it from {}, and open a new terminal.".format(setting.source)
-    return "Run `unset {}`, and remove it from wherever it is set.".format(setting.name)
+        return "Remove {0.name} from {0.source}, and open a new terminal.".format(setting)
+    return "Run `unset {}`, and remove the line that sets this variable.".format(setting.name)
+
+
+def library_path_with(facts, *folders):
+    # type: (Facts, str) -> ShellSetting | None
+    """The assignment that puts one of `folders` on DYLD_LIBRARY_PATH."""
+    settings = [setting for setting in facts.shell or [] if setting.name == "DYLD_LIBRARY_PATH"]
+    return next((each for each in settings if set(folders) & set(each.value.split(":"))), None)
 
 
 def _check_library_path(setting):
     # type: (ShellSetting) -> list[Finding]
     crowded = [folder for folder in setting.value.split(":") if _CROWDED.search(folder)]
-    message = "It puts the libraries in {} before the environment's and the system's own.\n".format(
+    message = "This variable puts the libraries in {} before the environment's and the system's.\n".format(
         ", ".join(crowded)
     )
-    message += "The packages find CUDA without it."
-    return [CODES.finding("dyld-library-path", setting.name, message, _remove(setting))] if crowded else []
+    message += "The packages do not need it to find CUDA."
+    return [CODES.finding("dyld-library-path", setting.name, message, removal(setting))] if crowded else []
 
 
 def _check_visible(facts, setting):
@@ -46,8 +53,8 @@ def _check_visible(facts, setting):
     beyond = re.match(r"[0-9]{1,9}$", first) and 0 < len(nvidia_cards(facts)) <= int(first)
     if first and not first.startswith("-") and not beyond:
         return []
-    message = 'It is "{}", which hides every GPU from CUDA.'.format(setting.value)
-    return [CODES.finding("gpu-hidden", setting.name, message, _remove(setting))]
+    message = 'This variable is "{}", which hides every GPU from CUDA.'.format(setting.value)
+    return [CODES.finding("gpu-hidden", setting.name, message, removal(setting))]
 
 
 def _check_architectures(facts, setting):
@@ -56,11 +63,11 @@ def _check_architectures(facts, setting):
     for card in nvidia_cards(facts):
         gpu = identify(card)
         if gpu and listed and not any(float(built) <= float(gpu.capability) for built in listed):
-            message = "It is {}, but the {} has compute capability {}.\n".format(
+            message = "This variable is {}, but the {} has compute capability {}.\n".format(
                 setting.value, card_name(card), gpu.capability
             )
-            message += "The packages ignore it, but what you compile yourself will not run on that GPU."
-            return [CODES.finding("wrong-architecture-list", setting.name, message, _remove(setting))]
+            message += "The packages are not affected, but code that you compile will not run on that GPU."
+            return [CODES.finding("wrong-architecture-list", setting.name, message, removal(setting))]
     return []
 
 
@@ -70,9 +77,16 @@ def check(facts):
     last = {setting.name: setting for setting in facts.shell or []}
     for setting in facts.shell or []:
         if setting.curly_quotes:
-            message = "It has a curly quote, as from a web page, which the shell does not take for one.\n"
-            message += "That spoils the value, and may swallow the lines after it."
-            findings.append(CODES.finding("curly-quotes", setting.source, message, 'Type it again as ".'))
+            message = "This line has a curly quote, as copied from a web page. The shell does not see it as\n"
+            message += "a quote, so the value is wrong and the lines after it may be ignored."
+            findings.append(
+                CODES.finding(
+                    "curly-quotes",
+                    setting.source,
+                    message,
+                    'Replace the curly quote with a straight one (").',
+                )
+            )
         if setting.name == "DYLD_LIBRARY_PATH":
             findings += _check_library_path(setting)
         elif setting is not last[setting.name]:
@@ -83,5 +97,5 @@ def check(facts):
             findings += _check_architectures(facts, setting)
         elif setting.name in _OVERRIDES and setting.value:
             message = _OVERRIDES[setting.name].format(setting.value)
-            findings.append(CODES.finding("shell-override", setting.name, message, _remove(setting)))
+            findings.append(CODES.finding("shell-override", setting.name, message, removal(setting)))
     return findings

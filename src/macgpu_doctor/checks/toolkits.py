@@ -40,6 +40,13 @@ def has_toolkit(facts, stack):
     return any(each.has_runtime and not _is_too_old(each, stack) for each in _toolkits_for(facts, stack.cuda))
 
 
+def early_update(facts, stack):
+    # type: (Facts, Stack) -> Toolkit | None
+    """An installed toolkit of the stack's CUDA version that is an earlier update than the stack needs."""
+    found = [each for each in _toolkits_for(facts, stack.cuda) if each.has_runtime]
+    return next((each for each in found if _is_too_old(each, stack)), None)
+
+
 def fitting_stacks(facts, stacks):
     # type: (Facts, list[Stack]) -> list[Stack]
     return [stack for stack in stacks if has_toolkit(facts, stack)]
@@ -55,7 +62,7 @@ def _by_toolkit(stacks):
 
 def wanted_stacks(facts, stacks):
     # type: (Facts, list[Stack]) -> list[Stack]
-    """The stacks whose toolkit the Mac has, or else the first, which is the one to install."""
+    """For a build: the stacks whose toolkit the Mac has, or else the first, which is the one to install."""
     groups = _by_toolkit(fitting_stacks(facts, stacks)).values()
     return [stack for group in groups for stack in cudnn.best_served(facts, group)] or stacks[:1]
 
@@ -69,7 +76,8 @@ def _install(stacks):
     # type: (list[Stack]) -> str
     return (
         "Install CUDA Toolkit {} from {}\n"
-        "It goes into {}, beside any other. Untick its CUDA driver if yours is newer."
+        "It goes into {}, beside any other toolkit.\n"
+        "In the installer, untick the CUDA driver if yours is newer."
     ).format(_needed_version(stacks), TOOLKIT_ARCHIVE, toolkit_root(stacks[0].cuda))
 
 
@@ -88,9 +96,7 @@ def _check_present(facts, stacks, severity, needs_nvcc):
         return [CODES.finding("toolkit-incomplete", subject, message, _install(stacks), severity)]
     others = [major_minor(toolkit.version) for toolkit in facts.toolkits or [] if toolkit.has_runtime]
     message = "Toolkit {} is needed for {}".format(cuda, describe_frameworks(stacks))
-    message += (
-        ", beside the {} that this Mac has.".format(listing(others)) if others else ", and is not installed."
-    )
+    message += ", and this Mac has only {}.".format(listing(others)) if others else ", and is not installed."
     return [CODES.finding("toolkit-missing", subject, message, _install(stacks), severity)]
 
 
@@ -107,7 +113,7 @@ def _check_update(facts, stacks, wanted):
     message = "Toolkit {} or a later {} is needed for {}, and this Mac has {}.".format(
         version, stacks[0].cuda, describe_frameworks(unserved), found.version
     )
-    fix = "Install CUDA Toolkit {} over it, from {}\nUntick its CUDA driver if yours works.".format(
+    fix = "Install CUDA Toolkit {} from {}\nIn the installer, untick the CUDA driver.".format(
         version, TOOLKIT_ARCHIVE
     )
     return [CODES.finding("toolkit-too-old", "CUDA Toolkit " + found.version, message, fix, severity)]

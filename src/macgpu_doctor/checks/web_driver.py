@@ -40,7 +40,7 @@ def _what_it_takes(build):
     row, subject = find_build(build), "macOS " + _describe(build)
     if not build:
         return (
-            "Each macOS build takes its own, and this Mac's is unknown.",
+            "Each macOS build needs its own web driver, and this Mac's build is unknown.",
             "On 10.13, " + _TO_LAST_BUILD,
         )
     if not row or not row.web_driver:
@@ -53,7 +53,10 @@ def _what_it_takes(build):
     else:
         sentence = "{} should take web driver {} (unconfirmed).".format(subject, row.web_driver)
     if row.web_driver.split(".")[0] != LAST_BUILD.web_driver.split(".")[0]:
-        return sentence + "\nNo report has CUDA 10 on a driver of that series.", "First " + _TO_LAST_BUILD
+        return (
+            sentence + "\nNo report shows CUDA 10 working with a driver of that series.",
+            "First " + _TO_LAST_BUILD,
+        )
     fix = "Install web driver {}, and restart:\n  {}".format(row.web_driver, web_driver_url(row.web_driver))
     if row != LAST_BUILD:
         fix += (
@@ -79,15 +82,15 @@ def _not_loaded(facts):
         "Choose the web driver, and restart: sudo nvram nvda_drv=1\n"
         "(On a Hackintosh, add the boot argument nvda_drv_vrl=1 in the boot loader.)"
         if not facts.nvda_drv
-        else "It is already chosen (nvda_drv is set), so restart if you have not since installing it.",
+        else "The web driver is already chosen (nvda_drv is set). Restart the Mac, if you have not yet.",
         "If System Preferences > Security & Privacy says that NVIDIA's software was blocked, allow it.",
     ]
     if facts.macos and facts.macos.build == LAST_BUILD.build:
         steps.append(
-            "If it still does not load, install it again:\n  " + web_driver_url(LAST_BUILD.web_driver)
+            "If the driver still does not load, install it again:\n  " + web_driver_url(LAST_BUILD.web_driver)
         )
     else:
-        steps.append("If it still does not load, " + _TO_LAST_BUILD)
+        steps.append("If the driver still does not load, " + _TO_LAST_BUILD)
     apple = any(kext.startswith("com.apple.") for kext in facts.kexts or [])
     message = "The web driver is installed but not loaded" + (
         ": macOS is using Apple's own driver." if apple else "."
@@ -121,7 +124,7 @@ def _made_for_another(driver, build):
     verb = "was" if is_sourced(row.confidence) else "was probably"
     sentence = "Web driver {} {} made for {}.".format(driver.version, verb, _describe(row.build))
     if driver.required_build == build:
-        sentence += "\nIt asks for this build instead, as after a patch by a tool such as nvidia-update."
+        sentence += "\nIt seems to have been patched to accept this build, by a tool such as nvidia-update."
     return sentence + "\n"
 
 
@@ -135,7 +138,9 @@ def _note_pairing(driver, build):
         message = "A web driver is loaded, but its version could not be read.\n"
     else:
         unpaired = "The doctor's table does not pair web driver {} with this build.\n".format(driver.version)
-        message = (_made_for_another(driver, build) or unpaired) + "It is loaded, which is what counts. "
+        message = (
+            _made_for_another(driver, build) or unpaired
+        ) + "The driver is loaded, so it probably works. "
     fix = "Only if CUDA finds no GPU:\n" + fix
     return [CODES.finding("web-driver-unconfirmed", _SUBJECT, message + sentence, fix)]
 
@@ -161,8 +166,8 @@ def check(facts):
     made_for = _made_for_another(driver, build)
     if made_for:
         # A patched driver may load, so this is an error only where it is seen not to.
-        state, severity = ("", "warning") if facts.kexts is None else ("It is not loaded. ", "error")
+        state, severity = ("", "warning") if facts.kexts is None else ("The driver is not loaded. ", "error")
         if facts.nvda_drv is False:
-            fix += "\nIf it is still not loaded, choose it, and restart: sudo nvram nvda_drv=1"
+            fix += "\nIf the driver is still not loaded, choose it, and restart: sudo nvram nvda_drv=1"
         return [CODES.finding("web-driver-mismatch", _SUBJECT, made_for + state + sentence, fix, severity)]
     return [] if facts.kexts is None else [_not_loaded(facts)]

@@ -80,11 +80,11 @@ def _fix(tools, stack, must_select=False):
     else:
         path = "/Applications/Xcode-{}.app".format(stack.xcode_max)
         steps.append("Download Xcode {} from {}".format(stack.xcode_max, XCODE_DOWNLOADS))
-        steps.append("Unpack it as {}, beside any other, and open it once.".format(path))
+        steps.append("Unpack it as {}, beside any other Xcode, and open it once.".format(path))
     if tools.by_variable:
         steps.append("Run `unset DEVELOPER_DIR`, so that the build may choose " + path)
     if must_select or not steps:
-        steps.append("Select it:\n  sudo xcode-select --switch " + path)
+        steps.append("Select that Xcode:\n  sudo xcode-select --switch " + path)
     return "\n".join(steps)
 
 
@@ -103,8 +103,8 @@ def _check_compiler(tools, stack):
     fix = _fix(tools, stack, must_select=tools.selected == _COMMAND_LINE_TOOLS)
     if tools.selected == _COMMAND_LINE_TOOLS and stack.tensorflow:
         message = (
-            "Only the {} are selected.\nThe recipes are written to need no more, which is unconfirmed on a "
-            "Mac. TensorFlow built by hand is known to fail without Xcode."
+            "Only the {} are selected.\nThe recipes should not need the whole of Xcode, but that is "
+            "unconfirmed on a Mac. Building TensorFlow by hand is known to fail without Xcode."
         )
         return [CODES.finding("xcode-not-selected", subject, message.format(describe(tools)), fix)]
     oldest, newest = (
@@ -142,7 +142,7 @@ def check(facts, wanted):
         return []
     findings = [finding for stack in wanted for finding in _check_stack(tools, stack)]
     if tools.foreign_clang:
-        message = "The first clang on PATH is not Apple's, and nvcc accepts no other."
+        message = "The first clang on PATH is not Apple's, and nvcc accepts only Apple's."
         fix = "Take its folder (often Homebrew's llvm, or a conda environment) off PATH while you build."
         findings.append(CODES.finding("foreign-clang", "clang", message, fix))
     return findings
@@ -157,7 +157,9 @@ def check_other_toolkits(facts, wanted, severity):
         refusal = _refusal(tools, cuda)[0] if tools else ""
         if refusal:
             message = "{}\nThis matters only if you compile with CUDA {}. Installing needs no Xcode."
-            fix = "For that, select an Xcode that it accepts, from " + XCODE_DOWNLOADS
+            fix = (
+                "To compile with that toolkit, select an Xcode that its nvcc accepts, from " + XCODE_DOWNLOADS
+            )
             subject = "Xcode for CUDA " + cuda
             findings.append(
                 CODES.finding("xcode-too-new", subject, message.format(refusal, cuda), fix, severity)

@@ -32,4 +32,5 @@ def gather(machine):
         developer_tools=build_tools.developer_tools(machine),
         homebrew=build_tools.homebrew(machine),
         free_disk_gb=build_tools.free_disk_gb(machine),
+        runtime_packages=conda.runtime_packages(machine),
     )

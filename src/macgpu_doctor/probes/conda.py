@@ -9,11 +9,16 @@ from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core import conda_settings
 from macgpu_doctor.core.conda_settings import CHANNEL, FROZEN_CHANNEL
 from macgpu_doctor.core.frameworks import CUDNN_PACKAGE
+from macgpu_doctor.core.runtime import RUNTIME_PACKAGES, RuntimePackage, holds_nvidia_files
+from macgpu_doctor.core.versions import version_key
 from macgpu_doctor.facts import ChannelRoute, Conda
 from macgpu_doctor.probes.machine import Machine  # noqa: F401
 from macgpu_doctor.probes.privacy import public_path, public_url
+from macgpu_doctor.tables.conda import FIRST_SOUND, MICROMAMBA_PROGRAM
 
 if TYPE_CHECKING:
+    from typing import Sequence  # noqa: F401
+
     from macgpu_doctor.core.conda_settings import Obstacle, Settings  # noqa: F401
 
 _FOLDER_NAMES = ("miniforge3", "mambaforge", "miniconda3", "anaconda3", "miniconda", "anaconda", "conda")
@@ -28,8 +33,8 @@ def _environments(machine):
     return [line.strip() for line in lines if line.startswith("/")]
 
 
-def _programs(machine, profile_path):
-    # type: (Machine, list[str]) -> list[str]
+def conda_programs(machine, profile_path=()):
+    # type: (Machine, Sequence[str]) -> list[str]
     """Each conda that can be found, the one that the user runs first."""
     parents = (machine.home, machine.home + "/opt", "/opt", "", "/usr/local")
     prefixes = [parent + "/" + name for name in _FOLDER_NAMES + _OLD_FOLDER_NAMES for parent in parents]
@@ -39,10 +44,13 @@ def _programs(machine, profile_path):
     return [program for program in map(machine.which, candidates) if program]
 
 
-def _micromamba(machine):
-    # type: (Machine) -> str | None
-    candidates = ["micromamba", machine.home + "/.local/bin/micromamba", "/usr/local/bin/micromamba"]
-    return next((program for program in map(machine.which, candidates) if program), None)
+def micromamba_programs(machine):
+    # type: (Machine) -> list[str]
+    """Each micromamba that can be found. `micromamba shell init` sets MAMBA_EXE, and leaves PATH alone."""
+    at_home = (MICROMAMBA_PROGRAM, "bin/micromamba", ".local/bin/micromamba")
+    candidates = [machine.environ.get("MAMBA_EXE") or "micromamba", "micromamba"]
+    candidates += [machine.home + "/" + path for path in at_home] + ["/usr/local/bin/micromamba"]
+    return [program for program in map(machine.which, candidates) if program]
 
 
 def _prefix(machine, program):
@@ -97,7 +105,7 @@ def _public(obstacle, home):
     return obstacle._replace(sources=sources)
 
 
-def _version(machine, program):
+def client_version(machine, program):
     # type: (Machine, str) -> str
     result = machine.run([program, "--version"], with_errors=True)  # Old releases print it on stderr.
     text = result.text if result and result.status == 0 else ""
@@ -105,11 +113,21 @@ def _version(machine, program):
     return match.group(1) if match else ""
 
 
+def runtime_packages(machine):
+    # type: (Machine) -> list[RuntimePackage]
+    """The builds of cudatoolkit-mac and cudnn-mac in the user's environments."""
+    prefixes = _environments(machine) + [machine.environ.get("CONDA_PREFIX")]
+    names = [
+        name for prefix in prefixes if prefix for name in machine.names(prefix + "/conda-meta", "*.json")
+    ]
+    stems = {tuple(name[: -len(".json")].rsplit("-", 2)) for name in names}
+    return [RuntimePackage(*stem) for stem in sorted(stems) if stem[0] in RUNTIME_PACKAGES]
+
+
 def _cudnn_packages(machine):
     # type: (Machine) -> list[str]
-    folders = [prefix + "/conda-meta" for prefix in _environments(machine)]
-    records = [name for folder in folders for name in machine.names(folder, CUDNN_PACKAGE + "-*.json")]
-    return sorted({name.split("-")[2] for name in records if "external" not in name})
+    full = [package for package in runtime_packages(machine) if holds_nvidia_files(*package)]
+    return sorted({package.version for package in full if package.name == CUDNN_PACKAGE})
 
 
 def _has_conda_build(machine, programs):
@@ -123,15 +141,18 @@ def _has_conda_build(machine, programs):
 def conda(machine, profile_path):
     # type: (Machine, list[str]) -> Conda
     """`profile_path` has the folders that the shell's start-up files add to PATH."""
-    programs = _programs(machine, profile_path)
-    program = programs[0] if programs else _micromamba(machine)
-    if not program:
+    programs, micromambas = conda_programs(machine, profile_path), micromamba_programs(machine)
+    if not programs and not micromambas:
         return Conda("", "", None, _has_conda_build(machine, programs), [], None, None)
-    settings = _settings(machine, program, bool(programs))
+    version = client_version(machine, programs[0]) if programs else ""
+    # As in `install`, micromamba takes the place of a conda that is too old.
+    is_conda = not micromambas or version_key(version) >= version_key(FIRST_SOUND)
+    program = programs[0] if is_conda else micromambas[0]
+    settings = _settings(machine, program, is_conda)
     overriding = settings and _overriding(settings)
     return Conda(
-        program="conda" if programs else "micromamba",
-        version=_version(machine, program),
+        program="conda" if is_conda else "micromamba",
+        version=version if is_conda else client_version(machine, program),
         channel=_route(settings) if settings else None,
         has_conda_build=_has_conda_build(machine, programs),
         cudnn_packages=_cudnn_packages(machine),
