@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from macgpu.building.choose import choose
 from macgpu.building.fingerprint import INPUTS_FILE
 from macgpu.building.machine import BuildMachine
-from macgpu.building.plan import Plan
+from macgpu.building.plan import make_plan
 from macgpu.building.request import Request
 from macgpu.channel import open_channel, publish
 from macgpu.cli import cli
@@ -34,7 +34,7 @@ def states(*arguments, status=0):
 def plan(project, here=None, **options):
     request, here = Request(project, project.root / "channel", **options), here or BuildMachine()
     published = open_channel(request.channel).entries()
-    outcomes = Plan(choose(request, published, here.platform, print), request, published, here).outcomes
+    outcomes = make_plan(choose(request, published, here.platform, print), request, published, here).outcomes
     return {step.stem: outcome for step, outcome in outcomes.items()}
 
 

@@ -2,8 +2,9 @@
 
 from macgpu.building.choose import choose
 from macgpu.building.machine import this_machine
-from macgpu.building.plan import BuildReport, Plan
+from macgpu.building.plan import announce, make_plan
 from macgpu.building.request import Request
+from macgpu.building.results import BuildReport, Results
 from macgpu.building.stacks import doctor_stacks
 from macgpu.building.steps import Progress, Step
 from macgpu.channel import Channel, add_extras, open_channel
@@ -14,11 +15,12 @@ def build(request: Request, progress: Progress, *, dry_run: bool = False) -> Bui
     """Build and publish what this machine can make of `request`, and say what became of every step."""
     here, published = this_machine(), open_channel(request.channel).entries()
     choice = choose(request, published, here.platform, progress.warning)
-    plan = Plan(choice, request, published, here)
-    plan.announce(progress)
+    plan = make_plan(choice, request, published, here)
+    announce(plan, progress)
+    results = Results(plan)
     if not dry_run:
-        build_here(plan, open_for_build(request, progress), progress)
-    return plan.report()
+        build_here(results, open_for_build(request, progress), progress)
+    return results.report()
 
 
 def open_for_build(request: Request, progress: Progress) -> Channel:
@@ -33,28 +35,31 @@ def open_for_build(request: Request, progress: Progress) -> Channel:
     return channel
 
 
-def build_here(plan: Plan, channel: Channel, progress: Progress) -> None:
+def build_here(results: Results, channel: Channel, progress: Progress) -> None:
     """Run and publish the `planned` steps, but for those that need what a runner has yet to make.
 
     A failure skips only its dependents.
     """
     todo: list[Step] = []
-    later = plan.steps("planned-on-mac")
-    for step in plan.steps("planned"):
+    later = results.steps("planned-on-mac")
+    for step in results.steps("planned"):
         (later if any(map(step.needs, later)) else todo).append(step)
     if not todo:
         return
-    if sources := plan.request.sources:
+    request = results.plan.request
+    if sources := request.sources:
         sources.require(todo, progress.warning)
     from macgpu.building.conda_build import CondaBuild  # A build with nothing to do need not load it.
 
-    conda_build = CondaBuild(plan, channel, progress)
+    conda_build = CondaBuild(request, results.plan.here, channel, progress)
     first_compile = next((step for step in todo if step.recipe.needs_mac), None)
     for position, step in enumerate(todo):
         if step is first_compile:  # What cannot be solved shows now, and not between two compiles.
             for unbuilt in todo[position:]:
-                if not plan.held_back(unbuilt) and (failure := conda_build.solve(unbuilt, todo[position:])):
-                    plan.record(failure)
-        if plan.outcomes[step].state == "planned":
-            plan.record(plan.held_back(step) or conda_build.build_and_publish(step))
-        progress.finished(plan.outcomes[step])
+                if not results.held_back(unbuilt) and (
+                    failure := conda_build.solve(unbuilt, todo[position:])
+                ):
+                    results.record(failure)
+        if results.outcomes[step].state == "planned":
+            results.record(results.held_back(step) or conda_build.build_and_publish(step))
+        progress.finished(results.outcomes[step])

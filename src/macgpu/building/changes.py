@@ -8,7 +8,7 @@ from macgpu.building.cudnn_inputs import DOWNLOADED
 from macgpu.building.fingerprint import INPUTS_FILE, Fingerprint, Inputs
 from macgpu.building.request import Request
 from macgpu.building.steps import Step, StepOutcome
-from macgpu.channel import Entry
+from macgpu.channel import Entry, open_channel
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import spec_name
 
@@ -36,6 +36,12 @@ def published_outcome(step: Step, entry: Entry, request: Request) -> StepOutcome
             words = ["macgpu", "patch", entry.filename, *options, "--reason", "WHY", *request.channel_option]
             fix += f"\nOr, since only its run pins changed, correct the index: {shlex.join(words)}"
     return StepOutcome(step, "failed", f"it is published, but {change}", fix, file, needs_bump=True)
+
+
+def published_meanwhile(step: Step, request: Request) -> StepOutcome | None:
+    """The outcome, if another build has published this step since the plan was made."""
+    entries = open_channel(request.channel).entries()
+    return next((published_outcome(step, e, request) for e in entries if e.stem == step.stem), None)
 
 
 def has_other_shared_files(step: Step, entry: Entry) -> bool:

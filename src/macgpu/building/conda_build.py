@@ -12,15 +12,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from macgpu.building import job
+from macgpu.building.changes import published_meanwhile
 from macgpu.building.cudnn_inputs import inherited_environment
 from macgpu.building.fingerprint import Fingerprint
 from macgpu.building.kept_sources import KEPT
-from macgpu.building.machine import has_own_cudnn
-from macgpu.building.plan import Plan
+from macgpu.building.machine import BuildMachine, has_own_cudnn
 from macgpu.building.process import Log, run_logged
 from macgpu.building.publish import explain_failure, publish_package
 from macgpu.building.recipe_files import write_files
 from macgpu.building.recipes import this_platform
+from macgpu.building.request import Request
 from macgpu.building.steps import Progress, Step, StepOutcome
 from macgpu.building.workspace import work_folder
 from macgpu.channel import Channel
@@ -32,14 +33,14 @@ from macgpu_doctor.core.frameworks import CUDNN_PACKAGE
 
 
 class CondaBuild:
-    def __init__(self, plan: Plan, channel: Channel, progress: Progress) -> None:
-        self._plan, self._channel, self._progress = plan, channel, progress
+    def __init__(self, request: Request, here: BuildMachine, channel: Channel, progress: Progress) -> None:
+        self._request, self._here, self._channel, self._progress = request, here, channel, progress
         self._work = work_folder()
-        self._is_boa = plan.request.builder == "boa"
+        self._is_boa = request.builder == "boa"
         self._program = (toolchain.boa if self._is_boa else toolchain.conda_build)(progress.notice)
-        self._environ = job.build_environment(inherited_environment()) | job.request_environment(plan.request)
+        self._environ = job.build_environment(inherited_environment()) | job.request_environment(request)
         self._environ |= {"PATH": toolchain.search_path(), "MACGPU_WORK": str(self._work)}
-        if not plan.here.is_high_sierra:
+        if not here.is_high_sierra:
             self._environ["CONDA_OVERRIDE_OSX"] = "10.13.6"
         if sys.platform != "darwin":
             cctools = toolchain.cctools(progress.notice)
@@ -52,7 +53,7 @@ class CondaBuild:
     def build_and_publish(self, step: Step) -> StepOutcome:
         """A failure keeps its folder."""
         with self._folder(step) as folder:
-            if done := self._plan.published_meanwhile(step):  # By the build that we waited for.
+            if done := published_meanwhile(step, self._request):  # By the build that we waited for.
                 shutil.rmtree(folder)
                 return done
             start = time.monotonic()
@@ -83,7 +84,7 @@ class CondaBuild:
         return [(folder / "channel").as_uri(), conda_forge()]
 
     def _kept(self, folder: Path) -> Path | None:
-        return folder / KEPT if self._plan.request.sources else None
+        return folder / KEPT if self._request.sources else None
 
     @contextmanager
     def _folder(self, step: Step) -> Iterator[Path]:
@@ -96,7 +97,7 @@ class CondaBuild:
             for name in job.executables(step):
                 (folder / name).chmod(0o755)
             (folder / "channel").symlink_to(self._channel.root)
-            if sources := self._plan.request.sources:
+            if sources := self._request.sources:
                 (folder / KEPT).symlink_to(sources.folder)
             for name, target in job.source_links(step).items():
                 (folder / name).symlink_to(target)
@@ -109,7 +110,7 @@ class CondaBuild:
 
     def _can_test(self, step: Step) -> bool:
         # boa cannot solve a test environment that needs __osx.
-        if self._is_boa or not self._plan.here.runs(step.stack):
+        if self._is_boa or not self._here.runs(step.stack):
             return False
         if (
             step.recipe.needs_mac
@@ -150,7 +151,7 @@ class CondaBuild:
     def _build(self, step: Step, folder: Path) -> StepOutcome | None:
         """The failure, or None once the package waits to be published."""
         if earlier := self._unpublished(step):
-            if not self._plan.request.fresh:
+            if not self._request.fresh:
                 return None
             shutil.rmtree(earlier.parent)
         test = self._can_test(step)

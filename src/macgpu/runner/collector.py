@@ -9,9 +9,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from macgpu.building import job
-from macgpu.building.plan import Plan
+from macgpu.building.changes import published_meanwhile
 from macgpu.building.process import Log
 from macgpu.building.publish import explain_failure, publish_package
+from macgpu.building.results import Results
 from macgpu.building.steps import Progress, Step, StepOutcome
 from macgpu.building.workspace import work_folder
 from macgpu.channel import Channel
@@ -31,10 +32,11 @@ def result_of(step: Step, status: Status) -> Mapping[str, Any] | None:
 
 
 class Collector:
-    """Puts an outcome in `plan` for each step that is `planned-on-mac`."""
+    """Puts an outcome in `results` for each step that is `planned-on-mac`."""
 
-    def __init__(self, link: Link, mac: Mac, plan: Plan, channel: Channel, progress: Progress) -> None:
-        self._link, self._mac, self._plan = link, mac, plan
+    def __init__(self, link: Link, mac: Mac, results: Results, channel: Channel, progress: Progress) -> None:
+        self._link, self._mac, self._results = link, mac, results
+        self._request = results.plan.request
         self._channel, self._progress = channel, progress
         self._work = work_folder()
         self._collected: list[Step] = []
@@ -42,12 +44,12 @@ class Collector:
         self._shown: tuple[str, str] | None = None
 
     def pending(self) -> list[Step]:
-        return self._plan.steps("planned-on-mac")
+        return self._results.steps("planned-on-mac")
 
     def collect(self, status: Status) -> None:
         """Deal with the steps that have ended, and with those that they hold back."""
         for step in self.pending():
-            if outcome := self._plan.held_back(step):
+            if outcome := self._results.held_back(step):
                 self._finish(outcome)
             elif result := result_of(step, status):
                 self._copy_log(step).end()
@@ -61,7 +63,7 @@ class Collector:
             self._show(status)
             self.collect(status)
             for step in self.pending() if not status["busy"] else ():
-                self._finish(self._plan.held_back(step) or self._stopped(step, status))
+                self._finish(self._results.held_back(step) or self._stopped(step, status))
             time.sleep(POLL_SECONDS if self.pending() else 0)
 
     def tidy(self) -> None:
@@ -70,11 +72,11 @@ class Collector:
         stems = [step["stem"] for step in (status["job"] or {}).get("steps", ())]
         in_use = status["busy"] and any(stem not in status["results"] for stem in stems)
         for step in self._collected:
-            keep = in_use or self._plan.outcomes[step].state == "failed"
+            keep = in_use or self._results.outcomes[step].state == "failed"
             self._link.call("remove", step_folder(step) + ("/result.json" if keep else ""))
 
     def _finish(self, outcome: StepOutcome) -> None:
-        self._plan.record(outcome)
+        self._results.record(outcome)
         self._shown = None
         self._progress.finished(outcome)
 
@@ -109,7 +111,7 @@ class Collector:
     def _stopped(self, step: Step, status: Status) -> StepOutcome:
         if "skipped" in (status["results"].get(step.stem) or ()):
             return StepOutcome(step, "skipped", "one of the builds that it is tested with has failed")
-        if done := self._plan.published_meanwhile(step):  # Someone else has collected it, and tidied.
+        if done := published_meanwhile(step, self._request):  # Someone else has collected it, and tidied.
             return done
         self._copy_log(step).end()
         said = b"".join(self._link.chunks("worker.log")).decode(errors="replace").strip().splitlines()
@@ -122,7 +124,7 @@ class Collector:
             unsolved = result.get("unsolved")
             reason = job.unsolved(unsolved) if unsolved else job.not_built(step, result["status"])
             return self._failed(explain_failure(step, reason, self._log_path(step)))
-        if done := self._plan.published_meanwhile(step):  # By someone else who follows this job.
+        if done := published_meanwhile(step, self._request):  # By someone else who follows this job.
             return done
         folder = Path(tempfile.mkdtemp(prefix="fetched-", dir=self._work))
         package = folder / PurePosixPath(result["package"]).name

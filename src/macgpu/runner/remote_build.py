@@ -7,8 +7,9 @@ from macgpu.building.build import build_here, open_for_build
 from macgpu.building.choose import choose
 from macgpu.building.job import KEEP_AWAKE
 from macgpu.building.machine import BuildMachine, this_machine
-from macgpu.building.plan import BuildReport, Plan
+from macgpu.building.plan import announce, make_plan
 from macgpu.building.request import Request
+from macgpu.building.results import BuildReport, Results
 from macgpu.building.steps import Progress, Step
 from macgpu.channel import Channel, open_channel
 from macgpu.errors import MacgpuError
@@ -25,19 +26,19 @@ def build_on(destination: str, request: Request, progress: Progress, *, dry_run:
     here, published = this_machine(), open_channel(request.channel).entries()
     choice = choose(request, published, here.platform, progress.warning)
     every_toolkit = BuildMachine("10.13", frozenset(step.stack.cuda for step in choice.steps))
-    plan = Plan(choice, request, published, here, every_toolkit)
-    plan.announce(progress)
+    results = Results(make_plan(choice, request, published, here, every_toolkit))
+    announce(results.plan, progress)
     if dry_run:
-        return plan.report()
-    if wanted := plan.steps("planned-on-mac"):
+        return results.report()
+    if wanted := results.steps("planned-on-mac"):
         with connect(destination) as link:
             mac = dispatch.enter(link)
-            plan = Plan(choice, request, published, here, mac.machine)
-            channel = _build_with(link, mac, plan, wanted, progress)
+            results = Results(make_plan(choice, request, published, here, mac.machine))
+            channel = _build_with(link, mac, results, wanted, progress)
     else:
         channel = open_for_build(request, progress)
-    build_here(plan, channel, progress)  # Among these is what needed the Mac's packages.
-    return plan.report()
+    build_here(results, channel, progress)  # Among these is what needed the Mac's packages.
+    return results.report()
 
 
 def _is_running(steps: Sequence[Step], status: Status) -> bool:
@@ -53,10 +54,10 @@ def _is_running(steps: Sequence[Step], status: Status) -> bool:
 
 
 def _build_with(
-    link: Link, mac: dispatch.Mac, plan: Plan, wanted: Sequence[Step], progress: Progress
+    link: Link, mac: dispatch.Mac, results: Results, wanted: Sequence[Step], progress: Progress
 ) -> Channel:
-    """Have the Mac build its steps of `plan`. `wanted` are those that it would get with every toolkit."""
-    request, steps = plan.request, plan.steps("planned-on-mac")
+    """Have the Mac build its steps. `wanted` are those that it would get with every toolkit."""
+    request, steps = results.plan.request, results.steps("planned-on-mac")
     if mac.machine.is_high_sierra:
         link.call("stay_awake", *KEEP_AWAKE)
     status = link.call("status")
@@ -72,8 +73,8 @@ def _build_with(
         require_ready(link, steps or wanted, progress)
 
     channel = open_for_build(request, progress)
-    build_here(plan, channel, progress)
-    collector = Collector(link, mac, plan, channel, progress)
+    build_here(results, channel, progress)
+    collector = Collector(link, mac, results, channel, progress)
     collector.collect(status)
     if status["busy"]:
         progress.notice(f"Following the build that {link.destination} is running.")
