@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from macgpu.sources.downloading import Downloader
 from macgpu.sources.files import WantedFile, keep_file
 from macgpu.sources.store import Store
 from macgpu.sources.unpacking import unpack
+from macgpu.tools.downloading import Downloader
 from support.loopback import serve_folder
 from support.upstream import reply, sha256, tarball
 

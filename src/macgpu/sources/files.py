@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from macgpu.sources.downloading import Downloader, DownloadError
 from macgpu.sources.results import Kind, Source, SourcesReport, State
 from macgpu.sources.store import Store
+from macgpu.tools.downloading import Downloader, DownloadError, Expected
 from macgpu.tools.network import NETWORK_ADVICE
 from macgpu_doctor.core.redaction import redact
 
@@ -42,7 +42,7 @@ def keep_file(wanted: WantedFile, store: Store, downloader: Downloader) -> Sourc
         failures: dict[str, DownloadError] = {}
         for url in wanted.urls:
             try:
-                downloader.download(url, store.partial(sha256), sha256)
+                downloader.download(url, store.partial(sha256), Expected(sha256))
             except DownloadError as error:
                 failures[url] = error
                 continue

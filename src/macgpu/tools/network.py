@@ -1,6 +1,8 @@
 """How conda's settings say to reach a server: proxies, certificates, patience and retries."""
 
 import os
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 NETWORK_ADVICE = (
     "Check the network, and `proxy_servers` and `ssl_verify` in .condarc. A login goes in ~/.netrc."
 )
+MIRROR_ADVICE = "To use a mirror of conda-forge, set MACGPU_CONDA_FORGE to its address."
 
 _ALIASES = {
     "verify_ssl": "ssl_verify",
@@ -33,6 +36,7 @@ class Network:
     timeout: float  # Seconds of silence. A download that keeps moving may take any time.
     retries: int
     bundle_variable: str  # The variable that outranks `ssl_verify`, if one is set.
+    uses_system_trust: bool = False  # `ssl_verify: truststore`
 
     @property
     def verify(self) -> bool | str:
@@ -44,16 +48,22 @@ class Network:
         from requests.adapters import HTTPAdapter, Retry
 
         settings = {"verify": self.verify, "cert": self.cert, "timeout": self.timeout}
-        proxies = self.proxies
+        proxies, trust = self.proxies, _system_trust() if self.uses_system_trust else {}
 
         class Session(requests.Session):
             # The environment outranks a session's own settings, but not those of a request.
             def request(self, *arguments: Any, **options: Any) -> requests.Response:
                 return super().request(*arguments, **{**settings, "proxies": dict(proxies), **options})
 
+        class Adapter(HTTPAdapter):
+            def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+                host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+                return host, {**pool, **trust}
+
         retry = Retry(
             self.retries,
-            read=min(self.retries, 1),  # Each may take a whole timeout.
+            connect=min(self.retries, 1),  # Each of these two may take a whole timeout.
+            read=min(self.retries, 1),
             other=0,  # Such as a certificate that is not trusted.
             backoff_factor=0.5,
             status_forcelist=(429, 500, 502, 503, 504),
@@ -62,7 +72,7 @@ class Network:
         )
         session = Session()
         for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=retry))
+            session.mount(scheme, Adapter(max_retries=retry))
         return session
 
 
@@ -94,7 +104,40 @@ def conda_network() -> Network:
         timeout=number("remote_read_timeout_secs", 60) or 60,
         retries=int(number("remote_max_retries", 3)),
         bundle_variable=next(filter(os.environ.get, _BUNDLE_VARIABLES), ""),
+        uses_system_trust=setting("ssl_verify").lower() == "truststore",
     )
+
+
+def causes(error: BaseException) -> Iterator[BaseException]:
+    """The error, then the one that caused it, and so on."""
+    cause: BaseException | None = error
+    while cause:
+        yield cause
+        cause = cause.__cause__ or cause.__context__
+
+
+def root_cause(error: BaseException) -> str:
+    """The system's own words for a failure, without the layers that requests puts around them."""
+    *_, first = causes(error)
+    return getattr(first, "strerror", None) or str(first)
+
+
+def solver_advice(reason: str) -> str:
+    """The fix for a failure of py-rattler, which on macOS checks certificates against the keychain alone."""
+    if sys.platform == "darwin" and "certificate" in reason.lower():
+        return (
+            "On macOS, the solver does not read the file that `ssl_verify` names. "
+            "Add your certificate authority in Keychain Access, and set it to Always Trust."
+        )
+    return f"{NETWORK_ADVICE}\n{MIRROR_ADVICE}"
+
+
+def _system_trust() -> dict[str, Any]:
+    import ssl
+
+    import truststore
+
+    return {"ssl_context": truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
 
 
 def _trust(ssl_verify: str) -> bool | str:

@@ -20,7 +20,7 @@ from rattler import (
 )
 from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 
-from macgpu.tools.rattler_client import Downloader
+from macgpu.tools.rattler_client import RattlerClient
 from macgpu_doctor.core.redaction import redact
 
 _MAC_SUBDIRS: Any = ("osx-64", "noarch")
@@ -35,26 +35,26 @@ _HIGH_SIERRA = [
 ]
 
 
-async def _install(downloader: Downloader, gateway: Gateway, specs: list[str], prefix: str) -> None:
+async def _install(client: RattlerClient, gateway: Gateway, specs: list[str], prefix: str) -> None:
     here = rattler.VirtualPackage.detect()
-    records = await rattler.solve(downloader.channels, specs, gateway, virtual_packages=here)
-    reporter: Any = downloader  # It has the one method that we need.
-    await rattler.install(records, prefix, downloader.packages, client=downloader.client, reporter=reporter)
+    records = await rattler.solve(client.channels, specs, gateway, virtual_packages=here)
+    reporter: Any = client  # It has the one method that we need.
+    await rattler.install(records, prefix, client.packages, client=client.http, reporter=reporter)
 
 
 async def _solve(
-    downloader: Downloader, gateway: Gateway, requests: list[list[str]], without: list[str]
+    client: RattlerClient, gateway: Gateway, requests: list[list[str]], without: list[str]
 ) -> list[Any]:
     answers: list[dict[str, Any]] = []
     for request in requests:
         try:
             specs = [MatchSpec(spec) for spec in request]
             records = await rattler.solve(
-                [] if without else downloader.channels,
+                [] if without else client.channels,
                 specs,
                 gateway,
                 platforms=_MAC_SUBDIRS,
-                additional_packages=await _candidates(downloader, gateway, specs, set(without))
+                additional_packages=await _candidates(client, gateway, specs, set(without))
                 if without
                 else [],
                 virtual_packages=_HIGH_SIERRA,
@@ -66,11 +66,11 @@ async def _solve(
 
 
 async def _candidates(
-    downloader: Downloader, gateway: Gateway, specs: list[MatchSpec], without: set[str]
+    client: RattlerClient, gateway: Gateway, specs: list[MatchSpec], without: set[str]
 ) -> list[RepoDataRecord]:
     """What the solver would choose from under strict channel priority, less some builds."""
     candidates, first_channel = [], dict[str, str]()
-    for records in await gateway.query(downloader.channels, _MAC_SUBDIRS, specs):
+    for records in await gateway.query(client.channels, _MAC_SUBDIRS, specs):
         for record in records:
             name = record.name.normalized
             if f"{name}-{record.version}-{record.build}" in without:
@@ -84,11 +84,11 @@ _JOBS: dict[str, Callable[..., Awaitable[Any]]] = {"install": _install, "solve":
 
 
 async def _run(job: str, channels: list[str], cache: str, offline: bool = False, **arguments: Any) -> Any:
-    downloader = Downloader(channels, Path(cache))
+    client = RattlerClient(channels, Path(cache))
 
     async def attempt(sharded: bool) -> Any:
-        gateway = downloader.gateway(sharded=sharded, offline=offline)
-        return await downloader.watch(_JOBS[job](downloader, gateway, **arguments))
+        gateway = client.gateway(sharded=sharded, offline=offline)
+        return await client.watch(_JOBS[job](client, gateway, **arguments))
 
     try:
         return await attempt(sharded=True)

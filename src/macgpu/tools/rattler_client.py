@@ -22,7 +22,7 @@ _TICK_SECONDS = 0.25
 _BUSY_CPU_SECONDS = 0.01  # In one tick. Watching takes a small part of this.
 
 
-class Downloader:
+class RattlerClient:
     """A client with retries and the logins of .netrc, its gateway, and a limit on silence.
 
     py-rattler's own timeout covers the whole of a request, and so would cut a slow download short.
@@ -31,13 +31,13 @@ class Downloader:
     def __init__(self, channels: list[str], cache: Path) -> None:
         network = conda_network()
         self.channels, self.packages, self._repodata = channels, cache / "packages", cache / "repodata"
-        self.client = _client(network, channels)
+        self.http = _client(network, channels)
         self._timeout, self._reports = network.timeout, 0
 
     def gateway(self, *, sharded: bool, offline: bool) -> Gateway:
         action: CacheAction = "force-cache-only" if offline else "cache-or-fetch"
         source = SourceConfig(sharded_enabled=sharded, cache_action=action)
-        return Gateway(cache_dir=self._repodata, default_config=source, client=self.client)
+        return Gateway(cache_dir=self._repodata, default_config=source, client=self.http)
 
     def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
         """py-rattler's installer calls this on its `reporter`."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from macgpu.errors import MacgpuError
-from macgpu.tools.network import NETWORK_ADVICE
+from macgpu.tools.network import solver_advice
 from macgpu_doctor.core.redaction import redact
 
 _LONGEST_REASON = 1500
@@ -31,7 +31,6 @@ def run_rattler(job: str, channels: Sequence[str | Path], cache: Path, **argumen
     if child.returncode:
         reason = redact(child.stderr).strip()[-_LONGEST_REASON:]
         raise RattlerError(
-            reason or f"py-rattler ended with status {child.returncode}.",
-            f"{NETWORK_ADVICE}\nMACGPU_CONDA_FORGE can name a mirror.",
+            reason or f"py-rattler ended with status {child.returncode}.", solver_advice(reason)
         )
     return json.loads(child.stdout)
