@@ -14,6 +14,8 @@ from macgpu.formats.repodata import Record
 if TYPE_CHECKING:
     from rattler import MatchSpec
 
+MAX_SPEC_LENGTH = 500  # py-rattler's parser overflows its stack on some thousands of nested brackets.
+
 _NAME = re.compile(r"\s*(?:\S*::)?([\w.-]*)")
 _PIN = re.compile(r"=*\s*(\d+(?:\.\d+)+)[.*]*(?:[\s=]|$)|>=(\d+(?:\.\d+)+),<[\d.]+a0")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
@@ -52,7 +54,7 @@ def _parse(spec: str) -> "MatchSpec | None":
     from rattler.exceptions import InvalidMatchSpecError
 
     try:
-        return MatchSpec(spec)
+        return MatchSpec(spec) if len(spec) <= MAX_SPEC_LENGTH else None
     except InvalidMatchSpecError:
         return None
 
@@ -65,6 +67,13 @@ def _require(spec: str) -> "MatchSpec":
 
 def is_spec(text: str) -> bool:
     return _parse(text) is not None
+
+
+def version_and_build(spec: str) -> tuple[str, str]:
+    """What a spec asks of each, such as ("1.7.*", "") or ("==1.7.1", "py37_0"). Empty means anything."""
+    parsed = _require(spec)
+    version, build = (part if part and part != "*" else "" for part in (parsed.version, parsed.build))
+    return version, build
 
 
 def satisfies(package: Candidate, spec: str) -> bool:

@@ -98,7 +98,7 @@ def _request(channel: Channel, project: Project, name: str, path: Path) -> Reque
 
     own = project.environments / f"{name}.yml"
     projects = own.read_bytes() if own.is_file() else None
-    findings = list(_left_out(path, parsed.left_out))
+    findings = list(_left_out(path, ()))
     if projects and set(specs_in(projects)) != set(parsed.specs):
         message = f"{own} asks for other packages, and `macgpu build` will put it in this file's place."
         fix = "To freeze that file, give its path. To keep this one, give it another name."

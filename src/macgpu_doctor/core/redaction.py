@@ -4,7 +4,11 @@ from __future__ import absolute_import, unicode_literals
 
 import re
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
+# People paste a password without escaping its "/". That reads like HOST:PORT/path@name, which is masked too,
+# unless the host is plainly an address.
+_ADDRESS_AND_PORT = r"(?:localhost|\d+(?:\.\d+){3}):\d+/|\["
+_USER_AND_PASSWORD = r"(?!" + _ADDRESS_AND_PORT + r")[^/\s:]{0,300}:(?:(?!://)\S){1,1000}@"
+_USER_INFO = re.compile(r"(?<=://)(?:" + _USER_AND_PASSWORD + r"|[^/\s]+@)")
 _TOKEN_PATH = re.compile(r"(://[^/\s]+(?:/[^/\s]+){0,8}?/t/)[^/\s'\"]+")
 
 
