@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from macgpu_doctor.core.versions import version_key
+from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.late_symbols import LATE_SYMBOLS, late_symbol
 from support.cli import REPOSITORY
 from support.tools import tool
@@ -20,6 +21,9 @@ STRING = "IcNS_11char_traitsIcEENS_9allocatorIcEEE"
         ("_mkfifoat", "libSystem", "13.0"),
         ("_malloc_type_calloc", "libSystem", "14.0"),
         ("__os_signpost_emit_with_name_impl", "libSystem", "10.14"),
+        ("__os_signpost_emit_unreliably_with_name_impl", "libSystem", "10.14"),
+        ("___cxa_deleted_virtual", "libc++", "10.15"),
+        ("__ZNSt3__16__itoa8__u64toaEyPc", "libc++", "10.15"),
         ("__ZNKSt3__14__fs10filesystem4path10__filenameEv", "libc++", "10.15"),
         ("__ZTINSt3__14__fs10filesystem16filesystem_errorE", "libc++", "10.15"),
         ("__ZNSt3__123__cxx_atomic_notify_allEPVKv", "libc++", "11.0"),
@@ -31,7 +35,7 @@ STRING = "IcNS_11char_traitsIcEENS_9allocatorIcEEE"
         ("__ZNSt3__13pmr20get_default_resourceEv", "libc++", "14.0"),
         ("_objc_alloc_init", "libobjc", "10.14.4"),
         ("_objc_opt_respondsToSelector", "libobjc", "10.15"),
-        ("_SecTrustEvaluateWithError", "Security", "10.14"),
+        ("_SecCertificateCopyKey", "Security", "10.14"),
         ("_cblas_caxpy$NEWLAPACK$ILP64", "Accelerate", "13.3"),
     ],
 )
@@ -53,6 +57,38 @@ def test_a_late_symbol_has_its_library_and_release(name, library, release):
 )
 def test_what_high_sierra_has_and_what_only_looks_alike(name):
     assert late_symbol(name) is None
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["_SecTrustEvaluateWithError", "_thread_get_register_pointer_values", "__os_signpost_emit_impl"],
+        *["_os_signpost_enabled", "_os_signpost_id_generate", "_os_signpost_id_make_with_pointer"],
+        "_os_signpost_set_introspection_hook_4Perf",
+    ],
+)
+def test_a_symbol_that_high_sierra_exports_privately_is_not_late(name):
+    assert late_symbol(name) is None
+
+
+def test_a_function_of_libcxxabi_is_missing_only_when_it_is_imported_from_libcxx():
+    assert late_symbol("___cxa_deleted_virtual", "/usr/lib/libc++.1.dylib").release == "10.15"
+    assert late_symbol("___cxa_deleted_virtual", "/usr/lib/libc++abi.dylib") is None
+    assert late_symbol("___cxa_init_primary_exception", "/usr/lib/libc++abi.dylib").release == "15.0"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_certain"),
+    [
+        ("__os_signpost_emit_with_name_impl", False),
+        ("_dispatch_async_and_wait_f", False),
+        ("_dispatch_workloop_create_inactive", True),
+        ("___cxa_deleted_virtual", True),
+        ("___ulock_wait2", True),
+    ],
+)
+def test_a_symbol_that_a_high_sierra_update_may_have_added_is_not_certain(name, is_certain):
+    assert is_sourced(late_symbol(name).confidence) == is_certain
 
 
 def test_every_row_is_later_than_high_sierra():
