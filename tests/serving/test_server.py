@@ -13,8 +13,7 @@ import pytest
 from macgpu.channel import add_extras, open_channel, publish
 from macgpu.serving.tokens import TokenStore
 from support.channels import run
-from support.cli import macgpu
-from support.hosting import basic, doc_block, make_certificate, served, shell, wait_for
+from support.hosting import SIGN_IN, basic, doc_block, make_certificate, served, shell, wait_for
 from support.locks import add_lock
 from support.packages import make_package
 
@@ -87,7 +86,16 @@ def test_a_stranger_cannot_tell_what_exists(server, site):
     responses = [server.ask(path, headers) for path in paths for headers in strangers]
     responses.append(server.ask(PACKAGE, method="DELETE"))
     answers = {(each.status, each.headers["WWW-Authenticate"], each.body) for each in responses}
-    assert answers == {(401, 'Basic realm="macgpu"', b"401 Unauthorized\n")}
+    assert answers == {(401, 'Basic realm="macgpu"', SIGN_IN)}
+
+
+def test_a_missing_a_revoked_and_an_expired_token_get_the_same_advice(server, site):
+    people = [basic(name, site.tokens.add(name, "2940-01-01T00:00:00Z")) for name in ("carol", "dave")]
+    assert [server.ask(INDEX, each).status for each in people] == [200, 200]
+    site.tokens.revoke("dave")
+    site.tokens.path.write_text(site.tokens.path.read_text().replace("2940-01-01", "2020-01-01"))
+    responses = [server.ask(INDEX, each) for each in ({}, *people)]
+    assert [(each.status, each.body) for each in responses] == [(401, SIGN_IN)] * 3
 
 
 def test_tokens_come_and_go_without_a_restart_even_on_an_open_connection(server, site):
@@ -278,11 +286,10 @@ def test_a_signal_stops_it_cleanly_in_the_middle_of_a_download(site, number):
         assert len(server.log.read_text().splitlines()) == 2
 
 
-def test_a_token_that_expires_while_it_runs_is_refused(server, site):
-    carol = basic("carol", site.tokens.add("carol", "2940-01-01T00:00:00Z"))
-    assert server.ask(INDEX, carol).status == 200
-    site.tokens.path.write_text(site.tokens.path.read_text().replace("2940-01-01", "2020-01-01"))
-    assert server.ask(INDEX, carol).status == 401
+def test_sighup_does_not_stop_a_server_that_has_no_certificate(server, site):
+    server.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: server.process.poll() is not None or "SIGHUP" in server.log.read_text())
+    assert server.ask(INDEX, site.alice).status == 200
 
 
 @pytest.mark.parametrize(
@@ -299,7 +306,7 @@ def test_sighup_takes_a_renewed_certificate_and_survives_a_broken_one(site, tmp_
         make_certificate(tmp_path)
         with pytest.raises(ssl.SSLCertVerificationError):
             server.ask(INDEX, site.alice)
-        for line in ("Read the certificate again", "Keeping the old certificate"):
+        for line in ("Reloaded the certificate", "Keeping the old certificate"):
             server.process.send_signal(signal.SIGHUP)
             wait_for(lambda line=line: line in server.log.read_text())
             assert server.ask(INDEX, site.alice).status == 200
@@ -321,23 +328,42 @@ def test_the_command_in_the_docs(site):
         assert replace(server, certificate=site.tls[0]).ask("/macgpu/", site.alice).status == 200
 
 
-def test_listening_beyond_loopback_without_tls_is_warned_of(site, monkeypatch):
-    monkeypatch.setattr("macgpu.serving.server.serve", lambda *arguments: None)  # Tests stay on loopback.
-    tls = ("--cert", site.tls[0], "--key", site.tls[1])
-    choices = [(), ("--host", "0.0.0.0"), ("--host", "0.0.0.0", *tls)]
-    outputs = [run("serve", *options, channel=site.channel.root).output for options in choices]
-    assert ["Without TLS" in output for output in outputs] == [False, True, False]
+@pytest.fixture
+def started(monkeypatch):
+    """The hosts that `serve` would listen on. No socket is opened, so that tests stay on loopback."""
+    hosts = []
+    monkeypatch.setattr("macgpu.serving.server.serve", lambda channel, host, *rest: hosts.append(host))
+    return hosts
+
+
+@pytest.mark.parametrize(
+    "host", ["0.0.0.0", "::", "0", "192.0.2.7", "conda.example.org", "localhost.example"]
+)
+def test_a_network_address_needs_tls_or_plain_http(site, tmp_path, started, host):
+    refusal = run("serve", "--host", host, channel=tmp_path / "new", status=1).stderr
+    assert "--cert" in refusal and "--plain-http" in refusal
+    assert not started and not (tmp_path / "new").exists()
+    choices = [("--plain-http",), ("--cert", site.tls[0], "--key", site.tls[1])]
+    outputs = [run("serve", "--host", host, *each, channel=site.channel.root).stderr for each in choices]
+    assert ["can read the tokens" in output for output in outputs] == [True, False]
+    assert started == [host, host]
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "127.0.0.2", "::1", "LocalHost"])
+def test_loopback_needs_neither(site, started, host):
+    assert run("serve", "--host", host, channel=site.channel.root).output == ""
+    assert started == [host]
 
 
 def test_what_stops_it_from_starting_is_explained(server, site, tmp_path):
     def failure(*options, status=1):
-        return macgpu("serve", "--channel", site.channel.root, *options, status=status).stderr
+        return run("serve", *options, channel=site.channel.root, status=status).stderr
 
     certificate, key = site.tls
     other_key = make_certificate(tmp_path)[1]
     shell("openssl pkey -in key.pem -aes128 -passout pass:secret -out locked.pem", tmp_path)
     assert "Choose another --port" in failure("--port", server.port)
-    assert "go together" in failure("--cert", certificate, status=2)
+    assert "used together" in failure("--cert", certificate, status=2)
     assert "--host is empty" in failure("--host", "", status=2)
     assert "do not belong together" in failure("--cert", certificate, "--key", other_key)
     assert "not a PEM certificate" in failure("--cert", key, "--key", certificate)

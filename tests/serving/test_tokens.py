@@ -13,7 +13,7 @@ from macgpu.cli import cli
 from macgpu.errors import MacgpuError
 from macgpu.serving.tokens import TokenStore
 from support.faults import channels_left
-from support.hosting import doc_block, shell
+from support.hosting import doc_block
 
 # As the first release wrote it. Never change this text: every later release must still read it.
 VERSION_1 = """\
@@ -57,6 +57,18 @@ def test_add_prints_only_the_secret_and_stores_only_its_hash(token, store):
     assert stat.S_IMODE(store.path.stat().st_mode) == 0o600
 
 
+def test_add_prints_a_message_for_the_new_user_with_the_next_step(token):
+    message = token("add", "alice@example.org").stderr
+    assert "with the name alice@example.org," in message
+    assert "macgpu-doctor.pyz install ADDRESS\n" in message
+
+
+def test_revoke_says_that_other_servers_are_not_affected(token, store):
+    store.add("alice")
+    for options in (["--dry-run"], []):
+        assert "only `macgpu serve`" in token("revoke", "ALICE", *options).stderr
+
+
 def test_list_and_revoke(token, store):
     assert "There are no tokens" in token("list").stdout
     secrets = {name: store.add(name) for name in ("bob", "alice@example.org", "Carol")}
@@ -71,7 +83,8 @@ def test_list_and_revoke(token, store):
 
 def test_a_leaked_secret_can_be_revoked_without_knowing_whose_it_is(token, store):
     secret = store.add("alice")
-    assert token("revoke", secret).output == "Revoked the token of alice.\n"
+    result = token("revoke", secret)
+    assert result.stdout == "Revoked the token of alice.\n" and secret not in result.stderr
     assert secret not in token("revoke", secret, status=1).output
 
 
@@ -96,7 +109,7 @@ def test_a_name_is_not_given_twice(token, store):
 
 @pytest.mark.parametrize("name", ["", "a b", "a:b", "a\n", "../a", "é", "a" * 65, VERSION_1_SECRET])
 def test_a_name_that_basic_or_netrc_cannot_carry_is_refused(token, tmp_path, name):
-    assert "cannot be a token's name" in token("add", name, status=1).stderr
+    assert "cannot be used for a token" in token("add", name, status=1).stderr
     assert not (tmp_path / "channel").exists()
 
 
@@ -133,11 +146,15 @@ def test_revoking_works_where_an_owner_cannot_be_set(store, monkeypatch):
     assert store.holder(secret) is None
 
 
-def test_a_version_1_store_opens_and_is_written_back_the_same(store):
-    store.path.write_text(VERSION_1)
+@pytest.mark.parametrize("text", [VERSION_1, VERSION_2], ids=["format 1", "format 2"])
+def test_a_store_of_either_format_opens_and_is_written_back_whole_in_format_2(store, monkeypatch, text):
+    monkeypatch.setattr("macgpu.serving.tokens._now", lambda: "2030-01-01T00:00:00Z")
+    store.path.write_text(text)
     assert store.holder(VERSION_1_SECRET, "alice") == "alice"
+    assert store.path.read_text() == text
     store.revoke(store.add("bob"))
-    assert store.path.read_text() == VERSION_1
+    assert json.loads(store.path.read_text()) == {**json.loads(text), "version": 2}
+    assert store.holder(VERSION_1_SECRET, "alice") == "alice"
 
 
 def test_a_store_saved_by_an_editor_still_opens(store):
@@ -174,7 +191,7 @@ def test_in_the_wrong_folder_each_command_says_so(token, tmp_path):
     assert missing in token("revoke", "alice", status=1).stderr
     assert "Would make a new, empty channel" in token("add", "alice", "--dry-run").stderr
     assert f"Made a new, empty channel at {tmp_path / 'channel'}." in token("add", "alice").stderr
-    assert "channel" not in token("add", "bob").stderr
+    assert "empty channel" not in token("add", "bob").stderr
 
 
 @pytest.mark.parametrize(
@@ -216,16 +233,6 @@ def test_a_token_works_to_the_end_of_its_last_day(token, store, monkeypatch):
     assert "an expired token named alice" in token("add", "alice", status=1).stderr
 
 
-def test_the_store_is_in_format_2_only_while_a_token_expires(token, store):
-    """The first release refuses format 2. In format 1 it would pass over `expires`."""
-    store.path.write_text(VERSION_1)
-    token("add", "bob", "--expires", "2940-06-30")
-    assert json.loads(store.path.read_text())["version"] == 2
-    assert store.holder(VERSION_1_SECRET) == "alice"
-    token("revoke", "bob")
-    assert store.path.read_text() == VERSION_1
-
-
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 def test_a_store_that_root_makes_belongs_to_the_channels_owner(store, tmp_path):
     os.chown(tmp_path / "channel", 501, 20)
@@ -255,8 +262,8 @@ def test_kill_at_every_step_of_a_revoke(store, tmp_path):
         assert not list(again.path.parent.glob("*draft"))
 
 
-@pytest.mark.slow
-def test_the_commands_in_the_docs(tmp_path):
-    lines = shell(doc_block("hosting.md", "macgpu token add"), tmp_path).stdout.splitlines()
+def test_the_commands_in_the_docs(token):
+    commands = doc_block("hosting.md", "macgpu token add").splitlines()
+    lines = "".join(token(*command.split()[2:]).stdout for command in commands).splitlines()
     assert TOKEN.fullmatch(lines[0])
     assert lines[-1] == "Revoked the token of alice."

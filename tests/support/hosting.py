@@ -18,6 +18,8 @@ from urllib.parse import urlsplit
 from support.cli import MACGPU, REPOSITORY
 from support.tools import prefix
 
+SIGN_IN = b"401 Unauthorized\nSign in with your name and token, or ask the channel's owner for a new token.\n"
+
 
 def doc_block(page, opening):
     """The one fenced block of docs/PAGE that starts with `opening`."""

@@ -13,6 +13,16 @@ if TYPE_CHECKING:
     from macgpu.channel import Channel
     from macgpu.serving.tokens import Token, TokenStore
 
+_INVITATION = """\
+The token for {name} is shown only once. Send it with the message below, and replace ADDRESS with the
+address of your server, such as https://conda.example.org:8443/macgpu.
+
+    You can now install PyTorch or TensorFlow with CUDA on your Mac.
+    1. Open ADDRESS in a browser. Sign in with the name {name}, and your token as the password.
+    2. Download macgpu-doctor.pyz from that page, and run this command in Terminal:
+       python ~/Downloads/macgpu-doctor.pyz install ADDRESS
+    Keep the token private.{validity}"""
+
 
 def _open(folder: Path) -> tuple["Channel", "TokenStore"]:
     from macgpu.channel import open_channel
@@ -33,7 +43,7 @@ def _expiry(context: click.Context, option: click.Parameter, text: str | None) -
 
 @click.group("token")
 def command() -> None:
-    """Say who may read the channel through `macgpu serve`.
+    """Manage who may read the channel through `macgpu serve`.
 
     \b
     Examples:
@@ -46,12 +56,18 @@ def command() -> None:
 @command.command()
 @click.argument("name")
 @click.option(
-    "--expires", metavar="DATE", callback=_expiry, help="The token's last day, as YYYY-MM-DD, in UTC."
+    "--expires",
+    metavar="DATE",
+    callback=_expiry,
+    help="The last day on which the token works, as YYYY-MM-DD in UTC. By default it never expires.",
 )
 @channel_option
 @dry_run_option
 def add(name: str, expires: str, channel: Path, dry_run: bool) -> None:
-    """Make a token for NAME, and print its secret. Only a hash is kept.
+    """Create a token for NAME, and print it.
+
+    The channel keeps only a hash, so the token cannot be shown again. A message that you can send to the
+    new user is printed on standard error.
 
     \b
     Examples:
@@ -66,7 +82,7 @@ def add(name: str, expires: str, channel: Path, dry_run: bool) -> None:
         say(f"Would add a token for {name}.{validity}", err=True)
         return
     say(store.add(name, expires))
-    say(f"Give this token to {name}, for `macgpu connect`. It cannot be shown again.{validity}", err=True)
+    say(_INVITATION.format(name=name, validity=validity), err=True)
 
 
 def _document(token: "Token") -> dict[str, str | bool]:
@@ -82,7 +98,7 @@ def _row(token: "Token") -> list[str]:
 @channel_option
 @json_option
 def list_tokens(channel: Path, as_json: bool) -> None:
-    """List the tokens by name.
+    """List each token's name and dates.
 
     \b
     Example:
@@ -105,7 +121,10 @@ def list_tokens(channel: Path, as_json: bool) -> None:
 @channel_option
 @dry_run_option
 def revoke(name: str, channel: Path, dry_run: bool) -> None:
-    """End NAME's access, with no restart of the server.
+    """Revoke NAME's token.
+
+    A running `macgpu serve` refuses the token from its next request on. Other servers, such as nginx, have
+    their own passwords and are not affected.
 
     \b
     Example:
@@ -113,7 +132,9 @@ def revoke(name: str, channel: Path, dry_run: bool) -> None:
     """
     opened, store = _open(channel)
     opened.require()
-    if dry_run:
-        say(f"Would revoke the token of {store.find(name).name}.")
-    else:
-        say(f"Revoked the token of {store.revoke(name).name}.")
+    token = store.find(name) if dry_run else store.revoke(name)
+    say(f"{'Would revoke' if dry_run else 'Revoked'} the token of {token.name}.")
+    print_notice(
+        "This affects only `macgpu serve`. If you also share the channel through nginx or a mirror, "
+        f"remove the access of {token.name} there too."
+    )

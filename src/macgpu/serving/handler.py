@@ -31,6 +31,10 @@ _COMMON_HEADERS = {
 # A token put in the wrong place, or mistyped, is still nearly a token.
 _SECRET_LIKE = re.compile(r"(?<=/t/)[^/]+|mg-[0-9a-z]{8,}|[0-9a-f]{20,}", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"[^!-~]")
+# One text for a missing, revoked or expired token, so that the answer does not tell which it was.
+_ADVICE = {
+    HTTPStatus.UNAUTHORIZED: "Sign in with your name and token, or ask the channel's owner for a new token.\n"
+}
 
 
 class _RefusalError(Exception):
@@ -38,7 +42,8 @@ class _RefusalError(Exception):
 
     def __init__(self, status: HTTPStatus, **headers: str) -> None:
         named = {name.replace("_", "-"): value for name, value in headers.items()}
-        self.response = web.Response(status=status, text=f"{status.value} {status.phrase}\n", headers=named)
+        text = f"{status.value} {status.phrase}\n{_ADVICE.get(status, '')}"
+        self.response = web.Response(status=status, text=text, headers=named)
 
 
 class ChannelHandler:
@@ -76,7 +81,7 @@ class ChannelHandler:
         try:
             holder = self._tokens.holder(password, login) or self._tokens.holder(path_token)
         except (MacgpuError, OSError) as error:
-            self._log(f"Nobody can be let in: {error}")
+            self._log(f"Refusing every request, because the tokens cannot be read: {error}")
             raise _RefusalError(HTTPStatus.SERVICE_UNAVAILABLE) from error
         if holder is None:
             raise _RefusalError(HTTPStatus.UNAUTHORIZED, WWW_Authenticate=f'Basic realm="{CHANNEL}"')
@@ -119,6 +124,7 @@ def _split_token(path: str) -> tuple[str, str]:
 
 
 def _basic_credential(request: web.BaseRequest) -> tuple[str, str]:
+    """aiohttp's own decoder belongs to BasicAuth, which it has deprecated and will remove in 4.0."""
     scheme, _, encoded = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
     try:
         decoded = base64.b64decode(encoded).decode() if scheme.lower() == "basic" else ""

@@ -35,7 +35,8 @@ class _LibraryLog(logging.Handler):
 def tls_context(certificate: Path, key: Path) -> ssl.SSLContext:
     def no_passphrase() -> bytes:
         raise MacgpuError(
-            f"{key} is locked with a passphrase.", "Give --key a copy without one: `openssl pkey -in KEY`."
+            f"The key {key} is protected by a passphrase.",
+            "Make a copy without a passphrase (`openssl pkey -in KEY -out COPY`), and pass it to --key.",
         )
 
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -46,7 +47,7 @@ def tls_context(certificate: Path, key: Path) -> ssl.SSLContext:
         cause = "do not belong together" if mismatch else "are not a PEM certificate and a PEM key"
         raise MacgpuError(
             f"{certificate} and {key} {cause}.",
-            "Give --cert the certificate chain, and --key its private key.",
+            "Pass the certificate chain to --cert, and its private key to --key.",
         ) from None
     return context
 
@@ -62,7 +63,7 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM. `ready` is given the channel's URL once it can be reached.
 
-    On SIGHUP, new connections get the context that `reload_tls` returns.
+    SIGHUP never stops the server. After it, new connections get the context that `reload_tls` returns.
     """
     try:
         listeners = listen(host, port)
@@ -91,8 +92,7 @@ class _Server:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, stop.set)
-        if reload_tls:
-            loop.add_signal_handler(signal.SIGHUP, self._reload, reload_tls)
+        loop.add_signal_handler(signal.SIGHUP, self._reload, reload_tls)
         logger = logging.Logger(__name__, logging.WARNING)
         logger.addHandler(_LibraryLog(self._log))
         http = web.Server(self._handler, access_log=None, logger=logger, keepalive_timeout=IDLE_SECONDS)
@@ -112,10 +112,13 @@ class _Server:
         for task in ended:
             task.result()
 
-    def _reload(self, reload_tls: Callable[[], ssl.SSLContext]) -> None:
+    def _reload(self, reload_tls: Callable[[], ssl.SSLContext] | None) -> None:
+        if reload_tls is None:
+            self._log("Received SIGHUP. There is no certificate to reload, so the server continues.")
+            return
         try:
             self._tls = reload_tls()
-            self._log("Read the certificate again.")
+            self._log("Reloaded the certificate.")
         except (MacgpuError, OSError) as error:
             self._log(f"Keeping the old certificate: {error}")
 
@@ -129,7 +132,8 @@ def _name_in_url(host: str) -> str:
 def _cannot_listen(host: str, port: int, error: Exception) -> MacgpuError:
     number = getattr(error, "errno", None)
     if number in (errno.EADDRINUSE, errno.EACCES):
-        cause, fix = os.strerror(number), "Choose another --port. Those under 1024 may need root."
+        cause, fix = os.strerror(number), "Choose another --port. Ports below 1024 may need root."
     else:
-        cause, fix = "no such address here", "Give --host an address of this machine, or 0.0.0.0 for all."
+        cause = "this machine has no such address"
+        fix = "Pass one of this machine's addresses to --host, or 0.0.0.0 to listen on all of them."
     return MacgpuError(f"Cannot listen on {host}, port {port}: {cause}.", fix)

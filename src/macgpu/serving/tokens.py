@@ -59,11 +59,11 @@ def parse_expiry(text: str) -> str:
         moment = moment.replace(tzinfo=moment.tzinfo or timezone.utc).astimezone(timezone.utc)
     except (ValueError, OverflowError):
         raise MacgpuError(
-            "That is not a date of the calendar, with the year first.",
-            "Write YYYY-MM-DD, or a time in UTC as YYYY-MM-DDTHH:MM:SSZ.",
+            "That is not a valid date with the year first.",
+            "Write the date as YYYY-MM-DD, or a time in UTC as YYYY-MM-DDTHH:MM:SSZ.",
         ) from None
     if moment < datetime.now(timezone.utc):
-        raise MacgpuError(f"That date has passed: it is now {_now()}.", "Give a later one.")
+        raise MacgpuError(f"That date has passed: it is now {_now()}.", "Choose a later date.")
     return moment.strftime(_TIME)
 
 
@@ -90,7 +90,7 @@ class TokenStore:
     def check_new(self, name: str) -> None:
         if not _NAME.fullmatch(name) or TOKEN.search(name):
             raise MacgpuError(
-                "That cannot be a token's name.",
+                "That name cannot be used for a token.",
                 "Use up to 64 ASCII letters, digits and . _ @ + -, and begin with a letter or a digit.",
             )
         if taken := next((token for token in self.tokens() if token.is_named(name)), None):
@@ -113,7 +113,7 @@ class TokenStore:
             if token.is_named(name) or token.sha256 == _digest(name):
                 return token
         raise MacgpuError(
-            f"There is no token named {TOKEN.sub('***', name)}.", "`macgpu token list` shows the names."
+            f"There is no token named {TOKEN.sub('***', name)}.", "Run `macgpu token list` to see the names."
         )
 
     def revoke(self, name: str) -> Token:
@@ -127,7 +127,7 @@ class TokenStore:
                 f"The token of {revoked.name} was not revoked{state}. "
                 f"{self.path} cannot be written: {error.strerror}.",
                 "Free some disk space, or check that folder's permissions, and run the command again. "
-                "Until then, only stopping `macgpu serve` ends the access.",
+                "Until then, the only way to block the token is to stop `macgpu serve`.",
             ) from error
         return revoked
 
@@ -145,7 +145,7 @@ class TokenStore:
             document = json.loads(data)
             if (version := document["version"]) > FORMAT_VERSION:
                 raise MacgpuError(
-                    f"{self.path} has format {version}, and this macgpu knows format {FORMAT_VERSION}.",
+                    f"{self.path} has format {version}, but this macgpu reads only up to {FORMAT_VERSION}.",
                     "Upgrade macgpu.",
                 )
             tokens = [
@@ -156,7 +156,7 @@ class TokenStore:
                 return tokens
         raise MacgpuError(
             f"The token store, {self.path}, is damaged.",
-            "Restore it from a backup, or delete it and give everyone a new token.",
+            "Restore the file from a backup, or delete it and give everyone a new token.",
         )
 
     @contextmanager
