@@ -24,5 +24,5 @@ def add_lock(channel, name, *ours, version="1.0"):
             change.move(Path(staged), frozen[-1].path)
         six, micromamba = frozen
         catalog = channel.catalog().with_frozen(frozen)
-        locks = {**catalog.locks, name: Lock(name, ("six",), (six.path, *ours))}
-        channel.save(change, replace(catalog, locks=locks, micromamba=micromamba.path))
+        catalog = catalog.with_lock(name, Lock(name, ("six",), (six.path, *ours)))
+        channel.save(change, replace(catalog, micromamba=micromamba.path))

@@ -12,11 +12,14 @@ FROZEN_SUBDIRS = tuple(f"{FROZEN}/{subdir}" for subdir in SUBDIRS)
 
 INDEX = "repodata.json"
 CATALOG = "macgpu-channel.json"
+CATALOG_COPY = "macgpu-channel.copy.json"
+CATALOGS = (CATALOG, CATALOG_COPY)
 PAGE = "index.html"
 DOCTOR = "macgpu-doctor.pyz"
 README = "README.md"  # The repository's channel/ folder has one. It is allowed, and is not public.
 ENVIRONMENTS = "environments"
 LOCK_SUFFIX = ".lock.yml"
+EXPLICIT_SUFFIX = ".explicit.txt"
 FOLDERS = (*SUBDIRS, ENVIRONMENTS, FROZEN, *FROZEN_SUBDIRS)
 
 PRIVATE = ".macgpu"
@@ -51,8 +54,17 @@ def package_of(filename: str) -> str:
     return filename.rsplit("-", 2)[0]
 
 
+def stem_of(filename: str) -> str:
+    """The NAME-VERSION-BUILD of a package's file name."""
+    return filename.removesuffix(".conda").removesuffix(".tar.bz2")
+
+
+def index_path(subdir: str) -> str:
+    return f"{subdir}/{INDEX}"
+
+
 def is_package(path: str) -> bool:
-    """One of ours, or a frozen one."""
+    """Whether a path is that of a published or a frozen package."""
     subdir, _, filename = path.rpartition("/")
     return subdir in (*SUBDIRS, *FROZEN_SUBDIRS) and is_package_name(filename)
 
@@ -70,7 +82,7 @@ def lock_path(name: str) -> str:
 
 
 def explicit_path(name: str) -> str:
-    return f"{ENVIRONMENTS}/{name}.explicit.txt"
+    return f"{ENVIRONMENTS}/{name}{EXPLICIT_SUFFIX}"
 
 
 def is_extra(path: str) -> bool:
@@ -80,7 +92,7 @@ def is_extra(path: str) -> bool:
 def is_public(path: str) -> bool:
     """Whether a path, relative to the channel and with forward slashes, may be served or mirrored."""
     return (
-        path in (*INDEXES, *FROZEN_INDEXES, CATALOG, PAGE, DOCTOR)
+        path in (*INDEXES, *FROZEN_INDEXES, *CATALOGS, PAGE, DOCTOR)
         or is_package(path)
         or _ENVIRONMENT.fullmatch(path) is not None
     )

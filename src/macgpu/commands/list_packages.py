@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from macgpu.commands.channel_edits import privacy_warning
 from macgpu.commands.options import channel_option, json_option
 from macgpu.commands.output import print_json, print_notice, print_table, say
 from macgpu.findings import REPORT_VERSION
@@ -16,11 +17,15 @@ if TYPE_CHECKING:
 _HEADINGS = ("File", "Subdir", "CUDA", "Size", "Audit", "Tested on a Mac", "Notes")
 
 
-def _notes(entry: "Entry") -> Iterator[str]:
+def _notes(entry: "Entry", left_out: str) -> Iterator[str]:
     if entry.yanked:
         yield f"{'pruned and ' * entry.pruned}yanked: {entry.yank_reason}"
     elif entry.gpus:
         yield entry.gpus
+        if left_out:
+            yield f"unlike another build, it leaves out {left_out}"
+    if entry.holds_nvidia_files and not entry.pruned:
+        yield "holds NVIDIA's files"
     yield from (f"patched ({patch.change}): {patch.reason}" for patch in entry.patches)
     yield from dict.fromkeys(result.summary for result in entry.smoke_results)
 
@@ -31,6 +36,8 @@ def _notes(entry: "Entry") -> Iterator[str]:
 def command(channel: Path, as_json: bool) -> None:
     """Show the channel's packages, yanked ones included.
 
+    Among the builds of a package, the one that runs on the most GPUs comes first.
+
     \b
     Examples:
       macgpu list
@@ -39,6 +46,7 @@ def command(channel: Path, as_json: bool) -> None:
     from rich.filesize import decimal
 
     from macgpu.channel import open_channel
+    from macgpu.channel.storage.coverage import widest_first
 
     opened = open_channel(channel, notify=print_notice)
     opened.finish_interrupted()
@@ -56,8 +64,10 @@ def command(channel: Path, as_json: bool) -> None:
                 decimal(entry.size),
                 entry.audit,
                 "yes" if entry.tested_on_mac else "no",
-                " ".join("; ".join(_notes(entry)).split()),
+                " ".join("; ".join(_notes(entry, left_out)).split()),
             )
-            for entry in entries
+            for entry, left_out in widest_first(entries)
         )
         print_table(_HEADINGS, rows)
+        if warning := privacy_warning(entries):
+            say(warning)

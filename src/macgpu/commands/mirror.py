@@ -1,7 +1,10 @@
+"""macgpu mirror"""
+
 from pathlib import Path
 
 import click
 
+from macgpu.commands.channel_edits import privacy_warning
 from macgpu.commands.options import channel_option, dry_run_option, json_option
 from macgpu.commands.output import print_json, print_notice, print_warning, say
 from macgpu.findings import REPORT_VERSION
@@ -15,9 +18,8 @@ from macgpu.findings import REPORT_VERSION
 def command(dest: str, channel: Path, dry_run: bool, as_json: bool) -> None:
     """Copy the channel to a folder, S3 or SFTP, through rclone.
 
-    Packages go first, then the indexes, then the locks, so the copy can be used throughout, and an
-    interrupted run can be run again. A channel that lacks a change which DEST has is refused. Tokens are
-    never copied: DEST needs access rules of its own.
+    The copy stays usable while it is updated, and an interrupted run can be repeated. The command stops if
+    DEST has changes that this channel lacks. Tokens are never copied, so DEST needs its own access rules.
 
     \b
     Examples:
@@ -32,14 +34,17 @@ def command(dest: str, channel: Path, dry_run: bool, as_json: bool) -> None:
 
     destination = parse_destination(dest)
     with prepare_mirror(open_channel(channel, notify=print_notice), destination, print_notice) as mirror:
-        if mirror.holds_cudnn:
+        if warning := privacy_warning(mirror.entries):
+            print_warning(warning, f"Make sure that {destination.shown} cannot be read by the public.")
+        for entry in mirror.unyanked:
             print_warning(
-                "This channel holds NVIDIA's cuDNN, so it should stay private.",
-                f"Make sure that {destination.shown} cannot be read by the public.",
+                f"{entry.filename} is yanked at {destination.shown} ({entry.yank_reason}). This channel has "
+                "undone that yank, so the mirror will offer the package again.",
+                "If it should stay yanked, yank it in this channel and mirror again.",
             )
         if mirror.compared_by_size:
             print_warning(
-                f"{destination.shown} has no checksums for some packages: only their sizes were compared.",
+                f"{destination.shown} has no checksums for some packages, so only their sizes were compared.",
                 "To check their bytes, run `macgpu verify` on the copy.",
             )
         new = [entry.path for entry in mirror.new]
@@ -48,8 +53,8 @@ def command(dest: str, channel: Path, dry_run: bool, as_json: bool) -> None:
         if not dry_run:
             mirror.copy()
     if as_json:
-        facts = {"destination": destination.shown, "new": new, "holds_cudnn": mirror.holds_cudnn}
-        print_json({"version": REPORT_VERSION, **facts})
+        facts = {"holds_cudnn": mirror.holds_cudnn, "holds_toolkit": mirror.holds_toolkit}
+        print_json({"version": REPORT_VERSION, "destination": destination.shown, "new": new, **facts})
     else:
         counts = f"{len(new)} of {len(mirror.entries)} packages new, then the page and the indexes"
         say(f"{'Would mirror' if dry_run else 'Mirrored'} to {destination.shown}: {counts}.")

@@ -17,9 +17,9 @@ from macgpu.commands.output import print_notice
 @click.option(
     "--constrains", metavar="SPEC", multiple=True, help="Add a constraint, or replace the one of that name."
 )
-@click.option("--drop", metavar="NAME", multiple=True, help="Take a name out of both lists.")
-@click.option("--reason", metavar="TEXT", help="Why. The channel's page and `macgpu list` show it.")
-@click.option("--undo", is_flag=True, help="Take back all the patches of this package.")
+@click.option("--drop", metavar="NAME", multiple=True, help="Remove a dependency or a constraint.")
+@click.option("--reason", metavar="TEXT", help="The reason, for the channel's page and `macgpu list`.")
+@click.option("--undo", is_flag=True, help="Remove all the patches of this package.")
 @channel_option
 @dry_run_option
 @json_option
@@ -36,7 +36,8 @@ def command(
 ) -> None:
     """Correct a published package's dependencies in the index.
 
-    The file stays as it is, so a wrong pin costs no compile. A second patch adds to the first.
+    The package file does not change, so nothing has to be compiled again. A second patch adds to
+    the first.
 
     \b
     Examples:
@@ -45,7 +46,7 @@ def command(
     """
     changes = depends or constrains or drop
     if undo and (changes or reason is not None):
-        raise click.UsageError("--undo takes back every patch of FILE, and goes with no change or reason.")
+        raise click.UsageError("--undo removes every patch of FILE, so it takes no change and no reason.")
     if not undo and not (changes and reason and reason.strip()):
         raise click.UsageError("Give --depends, --constrains or --drop, and --reason TEXT. Or give --undo.")
 
@@ -58,7 +59,7 @@ def command(
         verb = "Not patched:" if not edit.changed else "Would unpatch" if dry_run else "Unpatched"
     else:
         edit = patch(opened, file, reason, depends=depends, constrains=constrains, drop=drop, dry_run=dry_run)
-        verb = "Already so:" if not edit.changed else "Would patch" if dry_run else "Patched"
+        verb = "Already patched:" if not edit.changed else "Would patch" if dry_run else "Patched"
     lines = (
         "\n  ".join([f"{verb} {entry.path}", *(each.change for each in entry.patches)])
         for entry in edit.entries

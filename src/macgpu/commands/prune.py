@@ -16,7 +16,8 @@ from macgpu.commands.output import print_notice
 def command(channel: Path, dry_run: bool, as_json: bool) -> None:
     """Delete the files of yanked and frozen packages that no lock names.
 
-    Installs that are pinned to their URLs stop working. Their names stay taken.
+    A package is kept while any revision of a lock names it: see `macgpu lock drop`. Installs that are pinned
+    to a deleted file's URL stop working, and its name can never be used for other bytes.
 
     \b
     Examples:

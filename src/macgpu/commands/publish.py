@@ -14,14 +14,21 @@ _PLANNED = {**_DONE, "published": "Would publish", "restored": "Would restore"}
 
 @click.command("publish")
 @click.argument("packages", metavar="PACKAGE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--fewer-gpus",
+    is_flag=True,
+    help="Accept a build that solvers would prefer to one that runs on more GPUs.",
+)
 @channel_option
 @dry_run_option
 @json_option
-def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: bool) -> None:
+def command(
+    packages: tuple[Path, ...], fewer_gpus: bool, channel: Path, dry_run: bool, as_json: bool
+) -> None:
     """Audit conda packages and add them to the channel.
 
-    Either all of them go in, or none does. The same bytes again change nothing, and a different file
-    under a published name is refused.
+    If one package is refused, none is published. Publishing the same file again changes nothing, and a
+    different file under a published name is refused.
 
     \b
     Examples:
@@ -34,7 +41,7 @@ def command(packages: tuple[Path, ...], channel: Path, dry_run: bool, as_json: b
 
     opened = open_channel(channel, create=not dry_run, notify=print_notice)
     try:
-        outcomes = publish(opened, packages, dry_run)
+        outcomes = publish(opened, packages, dry_run, fewer_gpus)
     except PublishRefused as refusal:
         if as_json:
             print_json(report_document(refusal.findings, packages=[]))

@@ -10,7 +10,9 @@ from macgpu.commands.output import print_notice, report, say
 
 @click.command("verify")
 @click.option("--solve", is_flag=True, help="Also solve each package for macOS 10.13, with conda-forge.")
-@click.option("--repair", is_flag=True, help="First rebuild the indexes and the page from the packages.")
+@click.option(
+    "--repair", is_flag=True, help="First restore the catalog, and rebuild the indexes, locks and page."
+)
 @channel_option
 @dry_run_option
 @json_option
@@ -32,6 +34,6 @@ def command(solve: bool, repair: bool, channel: Path, dry_run: bool, as_json: bo
     if solve and verifying.indexes_are_sound(findings):
         findings += solving.solve_all(opened, print_notice)
     elif solve:
-        say("Nothing was solved: that needs sound indexes.", err=True)
+        say("Nothing was solved, because the indexes must be repaired first.", err=True)
     solved = ", and every package solves for macOS 10.13" if solve else ""
     report(findings, as_json=as_json, all_clear=f"{channel} is sound{solved}.")

@@ -11,7 +11,7 @@ from macgpu.commands.output import print_notice
 
 @click.command("yank")
 @click.argument("file")
-@click.option("--reason", metavar="TEXT", help="Why. The channel's page and `macgpu list` show it.")
+@click.option("--reason", metavar="TEXT", help="The reason, for the channel's page and `macgpu list`.")
 @click.option("--undo", is_flag=True, help="Put the package back in the index.")
 @channel_option
 @dry_run_option
@@ -19,8 +19,8 @@ from macgpu.commands.output import print_notice
 def command(file: str, reason: str | None, undo: bool, channel: Path, dry_run: bool, as_json: bool) -> None:
     """Take a package out of the index, or put it back.
 
-    No solver will choose a yanked package. Its file stays, so installs that are pinned to its URL go on
-    working, and its name can never be used for other bytes.
+    No solver will choose a yanked package. Its file stays, so installs that are pinned to its URL still
+    work, and its name can never be used for other bytes.
 
     \b
     Examples:

@@ -9,22 +9,21 @@ from itertools import filterfalse
 from pathlib import Path
 
 from macgpu.channel import Channel, Entry, layout
-from macgpu.channel.storage.catalog import Catalog, CatalogDamaged, decode_catalog
-from macgpu.channel.storage.history import behind_in
+from macgpu.channel.storage.catalog import Catalog
 from macgpu.channel.storage.indexes import encode_index
 from macgpu.channel.storage.transaction import Notify
-from macgpu.channel.upkeep.verifying import index_faults, package_faults
+from macgpu.channel.upkeep.verifying import index_faults, package_faults, published_secrets
 from macgpu.checksums import digest
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.mutex import mutex
 from macgpu.serving.destinations import Destination
+from macgpu.serving.mirror_checks import check_destination, other_bytes
 from macgpu.serving.plain_files import open_plain_file
 from macgpu.serving.rclone import Rclone, open_rclone
 from macgpu.tools.environments import cache_folder
 
-_VERIFY = "Run `macgpu verify`, and mend what it finds."
-_MOST_SHOWN = 5
+_VERIFY = "Run `macgpu verify`, and fix what it finds."
 
 # What rclone calls a file until it is whole.
 _PARTIAL = re.compile(r"(.+)\.\w{1,8}\.partial")
@@ -37,6 +36,8 @@ class Mirror:
     entries: Sequence[Entry]
     new: Sequence[Entry]
     compared_by_size: bool
+    unyanked: Sequence[Entry]
+    """The packages that are yanked at the destination, and that this copy offers again."""
     _root: Path
     _catalog: Catalog
     _files: Mapping[str, bytes]
@@ -50,12 +51,16 @@ class Mirror:
     def holds_cudnn(self) -> bool:
         return any(entry.holds_cudnn for entry in self.entries)
 
+    @property
+    def holds_toolkit(self) -> bool:
+        return any(entry.holds_toolkit for entry in self.entries)
+
     def copy(self) -> None:
         self._rclone.delete(self._leftovers)
         self._rclone.add(self._root, [entry.path for entry in self.new])
         with self._as_its_only_writer():
             # The packages may have taken hours, and rclone passes over a file that has gone.
-            there, theirs = _check_destination(self._destination, self._rclone, self._catalog)
+            there, theirs = check_destination(self._destination, self._rclone, self._catalog)
             if lacking := [entry.path for entry in self.entries if entry.path not in there]:
                 raise MacgpuError(
                     f"{lacking[0]} did not reach {self._destination.shown}, so its indexes were left alone.",
@@ -72,6 +77,7 @@ class Mirror:
         def chosen(*paths: str) -> dict[str, bytes]:
             return {path: self._files[path] for path in paths if path in self._files}
 
+        stamp = self._catalog.stamp
         # Until the old locks are replaced, the packages that they name stay listed, even if pruned since.
         still_named = {entry.path for lock in theirs.locks.values() for entry in theirs.members(lock)}
         frozen = self._catalog.frozen.values()
@@ -79,11 +85,13 @@ class Mirror:
             replace(entry, pruned=False) for entry in frozen if entry.pruned and entry.path in still_named
         ]
         interim = {
-            f"{subdir}/{layout.INDEX}": encode_index(subdir, self._catalog.with_frozen(kept).all_packages())
+            layout.index_path(subdir): encode_index(
+                subdir, self._catalog.with_frozen(kept).all_packages(), stamp
+            )
             for subdir in {entry.subdir for entry in kept}
         }
         yield chosen(*self._catalog.extras, layout.CATALOG)
-        yield chosen(*layout.FROZEN_INDEXES, *layout.INDEXES) | interim
+        yield chosen(layout.CATALOG_COPY, *layout.FROZEN_INDEXES, *layout.INDEXES) | interim
         yield chosen(*self._catalog.lock_files(), layout.PAGE)
         yield chosen(*interim)
 
@@ -111,20 +119,33 @@ def prepare_mirror(channel: Channel, destination: Destination, notify: Notify) -
     with _in_turn(destination, notify), open_rclone(destination, notify) as rclone:
         with channel.without_writers():
             catalog, public = channel.catalog(), set(channel.public_files())
-            _refuse(index_faults(channel, catalog))
+            _refuse([*index_faults(channel, catalog), *published_secrets(channel, catalog)])
             files = {path: _read(channel.root, path) for path in filterfalse(layout.is_package, public)}
+            files.setdefault(layout.CATALOG_COPY, files[layout.CATALOG])  # Formats 1 and 2 have one copy.
         entries = [entry for entry in catalog.all_packages() if entry.path in public]
         _refuse(package_faults(channel, entries))
-        there, _ = _check_destination(destination, rclone, catalog)
+        there, theirs = check_destination(destination, rclone, catalog)
         different, by_size = rclone.compare(
             channel.root, [each.path for each in entries if each.path in there]
         )
         if different:
-            raise _other_bytes(destination, different[0])
+            raise other_bytes(destination, different[0])
         new = [entry for entry in entries if entry.path not in there]
         leftovers = [path for path in there if (cut := _PARTIAL.fullmatch(path)) and layout.is_public(cut[1])]
+        offered = {entry.path for entry in catalog.offered()}
+        unyanked = [entry for entry in theirs.published() if entry.yanked and entry.path in offered]
         yield Mirror(
-            entries, new, by_size, channel.root, catalog, files, destination, rclone, leftovers, notify
+            entries,
+            new,
+            by_size,
+            unyanked,
+            channel.root,
+            catalog,
+            files,
+            destination,
+            rclone,
+            leftovers,
+            notify,
         )
 
 
@@ -151,52 +172,3 @@ def _read(root: Path, path: str) -> bytes:
         raise MacgpuError(f"{root / path} is missing, or is not a plain file.", _VERIFY)
     with file:
         return file.read()
-
-
-def _check_destination(
-    destination: Destination, rclone: Rclone, catalog: Catalog
-) -> tuple[dict[str, int], Catalog]:
-    """Refuse one at which `catalog` would undo or overwrite anything. Returns its files and its catalog."""
-    there = rclone.listing()
-    theirs = _their_catalog(destination, rclone) if layout.CATALOG in there else Catalog()
-    if lacking := behind_in(catalog, theirs):
-        more = f", and {len(lacking) - _MOST_SHOWN} more changes" if len(lacking) > _MOST_SHOWN else ""
-        raise MacgpuError(
-            f"{destination.shown} holds a newer copy of this channel, or another channel. "
-            f"This one lacks {', '.join(lacking[:_MOST_SHOWN])}{more}.",
-            "Mirror the other way, or choose an empty place. If both have changed, go on with one of them, "
-            "and mirror it to an empty place.",
-        )
-    sizes = {entry.path: entry.size for entry in catalog.all_packages()}
-    for path in sorted(there):
-        if path in layout.RIVAL_INDEXES or (layout.is_package(path) and path not in sizes):
-            raise MacgpuError(
-                f"{destination.shown} holds another channel, or a newer copy of this one: it has {path}.",
-                "Choose an empty place, or delete what does not belong there.",
-            )
-        if sizes.get(path, there[path]) != there[path]:
-            raise _other_bytes(destination, path)
-    if layout.PAGE in there and layout.CATALOG not in there:
-        raise MacgpuError(
-            f"{destination.shown} has an {layout.PAGE} that is not a channel's, and it would be replaced.",
-            "Choose an empty place, such as a folder named macgpu inside that one.",
-        )
-    return there, theirs
-
-
-def _their_catalog(destination: Destination, rclone: Rclone) -> Catalog:
-    data = rclone.read(layout.CATALOG)
-    try:
-        return decode_catalog(data, Path("The destination"))
-    except CatalogDamaged:
-        raise MacgpuError(
-            f"The catalog at {destination.shown} is damaged, so nothing shows whether that copy is newer.",
-            f"If it is not, delete {layout.CATALOG} and {layout.PAGE} there, and run the command again.",
-        ) from None
-
-
-def _other_bytes(destination: Destination, path: str) -> MacgpuError:
-    return MacgpuError(
-        f"{destination.shown} has other bytes under the name {path}.",
-        "If that copy is damaged, delete it there, and run the command again.",
-    )

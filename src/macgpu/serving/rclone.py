@@ -50,8 +50,9 @@ class Rclone:
                 "If that is a script which adds options, put rclone itself first on PATH.",
             ) from None
 
-    def read(self, path: str) -> bytes:
-        return self._output(self._start(["cat"], paths=[path]), "read")
+    def download(self, paths: Sequence[str], folder: Path) -> None:
+        if paths:
+            self._output(self._start(["copy"], paths=paths, target=folder), "read")
 
     def compare(self, source: Path, paths: Sequence[str]) -> tuple[list[str], bool]:
         """The files that differ, and whether some could be compared by size alone."""
@@ -75,7 +76,7 @@ class Rclone:
         self._write(["delete"], None, paths)
 
     def _check_bucket(self) -> None:
-        """rclone would create a bucket whose name is mistyped, and cuDNN would go there."""
+        """rclone would create a bucket whose name is mistyped, and NVIDIA's files would go there."""
         if self._destination.folder or self._destination.ssh:
             return
         if bucket := re.search(rb'"S3 bucket ([\w.-]+)', self._start(["backend", "features"]).stdout):
@@ -88,9 +89,15 @@ class Rclone:
         if paths:
             self._output(self._start(words, source, paths), "write to")
 
-    def _start(self, words: Sequence[str], source: Path | None = None, paths: Sequence[str] = ()) -> _Child:
+    def _start(
+        self,
+        words: Sequence[str],
+        source: Path | None = None,
+        paths: Sequence[str] = (),
+        target: Path | None = None,
+    ) -> _Child:
         flags = ["--log-level=ERROR", "--retries=1", *self._flags, *["--files-from-raw=-"] * bool(paths)]
-        places = [*([str(source)] if source else []), self._destination.remote]
+        places = [str(place) for place in (source, self._destination.remote, target) if place]
         return subprocess.run(
             [self._program, words[0], *flags, *words[1:], "--", *places],
             input="".join(f"{path}\n" for path in paths).encode(),
@@ -115,7 +122,7 @@ class Rclone:
             advice = "That package has other bytes there. If that copy is damaged, delete it."
         raise MacgpuError(
             f"rclone could not {action} {shown}:\n{self._last_words(log)}",
-            f"{advice} The next run goes on from where this one stopped.",
+            f"{advice} The next run continues from where this one stopped.",
         )
 
     def _last_words(self, log: str) -> str:
@@ -124,7 +131,7 @@ class Rclone:
         for secret in self._destination.secrets:
             log = log.replace(secret, "***")
         lines = list(dict.fromkeys(redact(_LOG_PREFIX.sub("", log)).splitlines()))
-        return "\n".join(line[:400] for line in lines[-4:]) or "It was stopped."
+        return "\n".join(line[:400] for line in lines[-4:]) or "rclone was stopped."
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import PackageInfo, read_index
 from macgpu.formats.repodata import Record
 from macgpu.formats.specs import spec_name
+from macgpu_doctor.core.cuda_toolkit import split_library
 from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
 
 _CUDNN_LIBRARY = re.compile(r"(?:^|/)libcudnn[^/]*\.(?:dylib|a)$")
@@ -84,7 +85,7 @@ def _audit(path: Path, sums: Checksums, alongside: Sequence[Path]) -> Audited:
         return Audited(None, [*faults, *(other for other in report.findings if other.code not in codes)])
     record = index_record(info.index, size=sums.size, md5=sums.md5, sha256=sums.sha256)
     entry = Entry.from_record(path.name, info.index["subdir"], record)
-    fingerprint = info.extra.get("macgpu_fingerprint")
+    fingerprint, libraries = info.extra.get("macgpu_fingerprint"), _nvidia_libraries(info, report)
     entry = replace(
         entry,
         stack=_stack(entry),
@@ -92,7 +93,8 @@ def _audit(path: Path, sums: Checksums, alongside: Sequence[Path]) -> Audited:
         audit=_result(report.findings),
         tested_on_mac=info.extra.get("macgpu_tests") == "macos",
         fingerprint=None if fingerprint is None else str(fingerprint),
-        holds_cudnn=_holds_cudnn(info, report),
+        holds_cudnn="cudnn" in libraries,
+        holds_toolkit=bool(libraries - {"cudnn", "cuda"}),
     )
     return Audited(entry, report.findings)
 
@@ -101,7 +103,9 @@ def _misdescriptions(path: Path, index: dict[str, Any]) -> list[Finding]:
     filename = path.name
     if faults := record_faults(index):
         message = f"conda clients could not use its info/index.json: {'; '.join(faults)}."
-        return [CODES.finding("bad-metadata", filename, message, "Mend the recipe, and build it again.")]
+        return [
+            CODES.finding("bad-metadata", filename, message, "Fix the recipe, and build the package again.")
+        ]
     findings = []
     if fault := _name_fault(path, f"{index['name']}-{index['version']}-{index['build']}"):
         findings.append(CODES.finding("wrong-file-name", filename, *fault))
@@ -143,7 +147,9 @@ def _stack(entry: Entry) -> str | None:
     return f"{match[1]}.{match[2]}" if match else None
 
 
-def _holds_cudnn(info: PackageInfo, report: Report) -> bool:
-    """The audit's binaries count too, because a package may have no list of its files."""
+def _nvidia_libraries(info: PackageInfo, report: Report) -> set[str]:
+    """Such as "cudart". The audit's binaries count too, because a package may have no list of its files."""
     listed = (path for path, file in (info.paths or {}).items() if not file.is_link)
-    return any(map(_CUDNN_LIBRARY.search, [*listed, *(binary["path"] for binary in report.binaries)]))
+    paths = [*listed, *(binary["path"] for binary in report.binaries)]
+    names = {parts[0] for path in paths if "lib" in path and (parts := split_library(path))}
+    return names | {"cudnn" for path in paths if _CUDNN_LIBRARY.search(path)}

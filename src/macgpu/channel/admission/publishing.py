@@ -8,8 +8,10 @@ from typing import Literal
 from macgpu.channel.admission import refusals
 from macgpu.channel.admission.auditing import audit_packages
 from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.coverage import narrower_build
 from macgpu.channel.storage.dependencies import index_steps
 from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.lock_checks import hidden_locks
 from macgpu.channel.storage.transaction import Transaction
 from macgpu.checksums import Checksums, checksums, has_digest
 from macgpu.errors import MacgpuError
@@ -38,13 +40,18 @@ class PublishRefused(MacgpuError):
         self.findings = list(findings)
 
 
-def publish(channel: Channel, packages: Iterable[Path], dry_run: bool = False) -> list[PublishOutcome]:
-    """Return one outcome for each distinct package, in the order given, or raise PublishRefused."""
+def publish(
+    channel: Channel, packages: Iterable[Path], dry_run: bool = False, fewer_gpus: bool = False
+) -> list[PublishOutcome]:
+    """Return one outcome for each distinct package, in the order given, or raise PublishRefused.
+
+    `fewer_gpus` accepts a build that solvers would prefer to one that runs on more GPUs.
+    """
     if dry_run:
-        return _Batch(channel, None).admit(packages)
+        return _Batch(channel, None).admit(packages, fewer_gpus)
     with channel.transaction() as change:
         batch = _Batch(channel, change)
-        outcomes = batch.admit(packages)
+        outcomes = batch.admit(packages, fewer_gpus)
         for outcome in outcomes:
             if outcome.action != "unchanged":
                 change.move(batch.files[outcome.entry.filename], outcome.entry.path)
@@ -67,7 +74,7 @@ class _Batch:
         self.files: dict[str, Path] = {}
         """By file name, the bytes that may enter the channel."""
 
-    def admit(self, packages: Iterable[Path]) -> list[PublishOutcome]:
+    def admit(self, packages: Iterable[Path], fewer_gpus: bool) -> list[PublishOutcome]:
         spellings = {filename.lower(): filename for filename in self.catalog.entries}
         given = list(dict.fromkeys(map(Path, packages)))
         for path in given:
@@ -81,7 +88,7 @@ class _Batch:
         for name, audited in audit_packages(entering, self._locate, self.catalog.offered()):
             findings = tuple(refusals.reworded(audited.findings, self.files[name], self._sources[name]))
             if known := outcomes.get(name):  # These bytes are already published, whatever the audit now says.
-                entry = replace(audited.entry or known.entry, pruned=False).with_upkeep_of(known.entry)
+                entry = audited.entry.with_upkeep_of(known.entry) if audited.entry else known.entry
                 outcomes[name] = replace(known, entry=entry, action="restored")
                 continue
             self._findings += findings
@@ -92,6 +99,15 @@ class _Batch:
         refused = [path.name for path in given if path.name not in outcomes]
         self._findings += refusals.clashes(self._channel.root, self.catalog, added, self._locate)
         self._findings += refusals.missing_dependencies(self.catalog, added, refused)
+        after = self.catalog.with_entries(added)
+        for entry in added:
+            found = (
+                *narrower_build(after, entry, "warning" if fewer_gpus else "error"),
+                *hidden_locks(after, entry),
+            )
+            self._findings += found
+            outcome = outcomes[entry.filename]
+            outcomes[entry.filename] = replace(outcome, findings=(*outcome.findings, *found))
         if has_errors(self._findings):
             raise PublishRefused(self._findings)
         return [outcomes[name] for name in self._sums]
@@ -112,7 +128,7 @@ class _Batch:
             self.files[name] = self._change.scratch_path(name)
             with self.files[name].open("wb") as copy:
                 sums = checksums(path, copy)
-        if known and sums.sha256 != known.sha256:
+        if known and not known.describes(sums):
             self.files.pop(name, None)
             self._findings.append(refusals.name_taken(known))
         else:

@@ -9,24 +9,28 @@ from macgpu.channel.codes import CODES
 from macgpu.channel.storage.catalog import Catalog
 from macgpu.channel.storage.dependencies import Pool
 from macgpu.channel.storage.entries import Entry
+from macgpu.channel.storage.names import clashing
 from macgpu.checksums import has_digest
 from macgpu.findings import Finding
 from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import SUFFIXES, read_info
 from macgpu.formats.specs import spec_name
 
-_NEW_NUMBER = "Raise the recipe's build number, and build it again."
+_NEW_NUMBER = "Raise the recipe's build number, and build the package again."
 
 
 def unusable(path: Path) -> Finding | None:
     """Why a path is not worth opening."""
     if os.path.isdir(path):
-        message, fix = "It is a folder.", f"Name the packages in it, as in {path / '*.conda'}."
+        message, fix = (
+            "This is a folder, not a package.",
+            f"Name the packages in it, as in {path / '*.conda'}.",
+        )
     elif not os.path.isfile(path):
-        message = "It is not a regular file." if os.path.exists(path) else "There is no such file."
+        message = "This is not a regular file." if os.path.exists(path) else "There is no such file."
         fix = "Check the path."
     elif path.name.lower().endswith(".whl"):
-        message, fix = "It is a wheel.", "Use `macgpu import-wheel` to make a conda package of it."
+        message, fix = "This is a wheel.", "Use `macgpu import-wheel` to turn the wheel into a conda package."
     elif not path.name.lower().endswith(SUFFIXES):
         message, fix = "The name of a conda package ends in .conda or .tar.bz2.", "Check the path."
     else:
@@ -45,7 +49,10 @@ def case_clash(filename: str, spellings: dict[str, str]) -> Finding | None:
 
 def name_taken(known: Entry) -> Finding:
     since = ", and a yank does not free a name" if known.yanked else ""
-    message = f"Other bytes were already published under this name (sha256 {known.sha256}){since}."
+    if known.sha256:
+        message = f"Other bytes were already published under this name (sha256 {known.sha256}){since}."
+    else:
+        message = f"A file was published under this name, and nothing shows that it had these bytes{since}."
     return CODES.finding("name-taken", known.filename, message, _NEW_NUMBER)
 
 
@@ -55,7 +62,7 @@ def given_twice(first: Path, second: Path) -> Finding:
 
 
 def still_yanked(entry: Entry) -> Finding:
-    message = f"It stays yanked: {entry.yank_reason}"
+    message = f"The package stays yanked: {entry.yank_reason}"
     fix = f"To put it back in the index, run `macgpu yank {entry.filename} --undo`."
     return CODES.finding("still-yanked", entry.filename, message, fix)
 
@@ -75,6 +82,9 @@ def clashes(
     root: Path, catalog: Catalog, added: Sequence[Entry], locate: Callable[[str], Path]
 ) -> Iterator[Finding]:
     """Files that a new package would overwrite, or stand in for."""
+    for entry, frozen in clashing(added, catalog.frozen.values()):
+        message = f"The channel has frozen other bytes under this name, version and build, as {frozen.path}."
+        yield CODES.finding("name-taken", entry.filename, message, _NEW_NUMBER)
     # conda keeps one copy of NAME-VERSION-BUILD in its cache, and prefers the .conda to the .tar.bz2.
     stems = {entry.stem.lower(): entry for entry in catalog.entries.values()}
     for entry in added:

@@ -1,6 +1,5 @@
 """Open a channel, read it, and change it as its one writer."""
 
-import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,14 +10,17 @@ from pathlib import Path
 from macgpu.channel import layout
 from macgpu.channel.page import render
 from macgpu.channel.storage.catalog import Catalog, CatalogDamaged, decode_catalog
+from macgpu.channel.storage.copies import Copies, index_stamps, read_file
 from macgpu.channel.storage.entries import Entry
 from macgpu.channel.storage.history import with_history
 from macgpu.channel.storage.indexes import encode_index
+from macgpu.channel.storage.names import frozen_clashes
 from macgpu.channel.storage.transaction import (
     Notify,
     Transaction,
     channel_mutex,
     finish_or_drop,
+    is_disk_full,
     is_unfinished,
     quiet,
 )
@@ -27,6 +29,16 @@ from macgpu.errors import MacgpuError
 
 # Indexes to show, in turn, on the way to the final ones: each a subdir and the entries that it then has.
 Steps = Iterable[tuple[str, Sequence[Entry]]]
+
+_FORMAT_2_TITLE = b"<title>macgpu: a conda channel</title>"
+
+
+class DiskFull(MacgpuError):
+    def __init__(self, root: Path, error: OSError, state: str, fix: str = "") -> None:
+        super().__init__(
+            f"The disk that holds {root} is full ({error.strerror}). {state}",
+            fix or "Free some disk space, for example with `macgpu prune`, then run the command again.",
+        )
 
 
 class Channel:
@@ -53,8 +65,7 @@ class Channel:
 
     def read(self, path: str) -> bytes | None:
         """The bytes of one of the channel's files, or None if it is not there."""
-        file = self.root / path
-        return file.read_bytes() if file.is_file() else None
+        return read_file(self.root, path)
 
     def holds(self, path: str, data: bytes) -> bool:
         """Whether `path` is a plain file with these bytes. A link will not do: a server may not follow it."""
@@ -65,16 +76,13 @@ class Channel:
         return not file.is_symlink() and has_digest(file, entry.sha256)
 
     def catalog(self) -> Catalog:
-        data = self.read(layout.CATALOG)
-        if data is None:
-            if _is_empty(self.root):
-                return Catalog()
-            data = self.read(layout.CATALOG)  # Another process may have just created the channel.
-        if data is None:
-            raise CatalogDamaged(self.root, "is missing")
-        if self._decoded is None or self._decoded[0] != data:
-            self._decoded = data, decode_catalog(data, self.root)
-        return self._decoded[1]
+        """Raises CatalogDamaged unless the first copy is sound and current."""
+        if not self.exists():
+            return Catalog()
+        copies = Copies(self.root, self._decoded)
+        catalog = copies.first()
+        self._decoded = copies.decoded
+        return catalog
 
     def entries(self) -> list[Entry]:
         """Every published package, yanked or not, in order of file name."""
@@ -91,8 +99,9 @@ class Channel:
             for entry in catalog.all_packages()
             if not entry.pruned and (not entry.yanked or (self.root / entry.path).exists())
         ]
-        frozen = [*(f"{subdir}/{layout.INDEX}" for subdir in catalog.frozen_subdirs()), *catalog.lock_files()]
-        return [*packages, *sorted(catalog.extras), layout.CATALOG, *frozen, layout.PAGE, *layout.INDEXES]
+        frozen = [*(layout.index_path(each) for each in catalog.frozen_subdirs()), *catalog.lock_files()]
+        catalogs = layout.CATALOGS if catalog.stamp else [layout.CATALOG]
+        return [*packages, *sorted(catalog.extras), *catalogs, *frozen, layout.PAGE, *layout.INDEXES]
 
     def finish_interrupted(self) -> None:
         """Finish a change that was interrupted after its point of no return, if there is one and we may."""
@@ -128,21 +137,20 @@ class Channel:
                 finally:
                     finish_or_drop(self.root)
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if not is_disk_full(error):
                 raise
             state = (
                 "The next run will finish the change." if change.is_committed else "The channel is unchanged."
             )
-            raise MacgpuError(
-                f"The disk that holds {self.root} is full ({error.strerror}). {state}",
-                "Free some disk space, then run the command again.",
-            ) from error
+            raise DiskFull(self.root, error, state) from error
 
     def save(self, change: Transaction, catalog: Catalog, steps: Steps = ()) -> list[str]:
         """Commit `change` and, after it, the `updates` for `catalog`. Return the paths of those."""
         if not self.exists() and catalog != Catalog():
             # To a reader, packages with no catalog beside them are a damaged channel.
-            change.write_first(self.updates(Catalog()))
+            empty = dict(self.updates(Catalog()))
+            change.write_first(empty.items())
+            catalog = replace(catalog, checksum=decode_catalog(empty[layout.CATALOG], self.root).checksum)
         paths = []
         for path, data in self.updates(catalog, steps, change):
             change.write(path, data)
@@ -154,36 +162,37 @@ class Channel:
         self, catalog: Catalog, steps: Steps = (), change: Transaction | None = None
     ) -> Iterator[tuple[str, bytes]]:
         """The files to write, in order, for the folder to agree with `catalog`. The indexes come last."""
-        with suppress(CatalogDamaged):
-            catalog = with_history(catalog, self.catalog())
+        with suppress(CatalogDamaged):  # Only a repair comes here with no current catalog.
+            before = self.catalog()
+            for clash in frozen_clashes(before, catalog.frozen.values()):
+                raise MacgpuError(f"{clash.subject} [{clash.code}]: {clash.message}", clash.fix)
+            catalog = with_history(catalog, before)
         published = catalog.published()
-        page = render(catalog, dict(self._environment_files(catalog, change))).encode(errors="replace")
-        catalog = replace(catalog, page=digest(page))
-        encoded = catalog.encode()
+        page = render(catalog, dict(self._extras(catalog, change))).encode(errors="replace")
+        catalog, encoded = replace(catalog, page=digest(page)).seal()
         self._decoded = encoded, catalog  # Spares the next reader from decoding what we have just encoded.
-        files = {layout.CATALOG: encoded}
+        files = dict.fromkeys(layout.CATALOGS, encoded)
         for subdir in catalog.frozen_subdirs():
-            files[f"{subdir}/{layout.INDEX}"] = encode_index(subdir, catalog.all_packages())
+            files[layout.index_path(subdir)] = encode_index(subdir, catalog.all_packages(), catalog.stamp)
         for path, data in {**files, **catalog.lock_files(), layout.PAGE: page}.items():
             if not self.holds(path, data):
                 yield path, data
 
         shown: dict[str, bytes] = {}
         for subdir, entries in chain(steps, ((subdir, published) for subdir in layout.SUBDIRS)):
-            path, index = f"{subdir}/{layout.INDEX}", encode_index(subdir, entries)
+            path, index = layout.index_path(subdir), encode_index(subdir, entries, catalog.stamp)
             is_in_place = shown[path] == index if path in shown else self.holds(path, index)
             if not is_in_place:
                 shown[path] = index
                 yield path, index
 
-    def _environment_files(self, catalog: Catalog, change: Transaction | None) -> Iterator[tuple[str, bytes]]:
+    def _extras(self, catalog: Catalog, change: Transaction | None) -> Iterator[tuple[str, bytes]]:
         """As they will be after `change`. One that is lost or altered is left out."""
         for path, sha256 in catalog.extras.items():
-            if path != layout.DOCTOR:
-                with suppress(PermissionError):
-                    data = (change and change.staged(path)) or self.read(path) or b""
-                    if digest(data) == sha256:
-                        yield path, data
+            with suppress(PermissionError):
+                data = (change and change.staged(path)) or self.read(path) or b""
+                if digest(data) == sha256:
+                    yield path, data
 
 
 def open_channel(path: Path, *, create: bool = False, notify: Notify = quiet) -> Channel:
@@ -197,14 +206,23 @@ def open_channel(path: Path, *, create: bool = False, notify: Notify = quiet) ->
     if root.exists() and not root.is_dir():
         raise MacgpuError(f"{root} is a file, not a channel's folder.", "Give --channel a folder.")
     exists = channel.exists()
-    if exists and not (root / layout.CATALOG).exists() and not (root / layout.MUTEX).exists():
+    if exists and not was_made_by_macgpu(root):
         raise _not_a_channel(root)
-    with suppress(CatalogDamaged):  # Whoever needs the catalog will hear of it; `verify` can mend it.
+    with suppress(CatalogDamaged):  # Whoever needs the catalog will hear of it; a repair can restore it.
         channel.catalog()
     if create and (not exists or is_unfinished(root)):
         with channel.transaction() as change:
             channel.save(change, channel.catalog())
     return channel
+
+
+def was_made_by_macgpu(root: Path) -> bool:
+    """Whether a folder is a channel, even one that has lost its catalog. A mirror has no private folder."""
+    return (
+        any((root / path).exists() for path in (*layout.CATALOGS, layout.MUTEX))
+        or bool(index_stamps(root))
+        or _FORMAT_2_TITLE in (read_file(root, layout.PAGE, 4096) or b"")
+    )
 
 
 def _is_empty(root: Path, folder: str = "") -> bool:

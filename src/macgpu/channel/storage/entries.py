@@ -1,14 +1,26 @@
 """What the channel knows of one package file."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from macgpu.channel.storage.fields import (
+    columns,
+    flag,
+    list_of,
+    optional_text,
+    stored,
+    text,
+    texts,
+    write_row,
+)
+from macgpu.checksums import Checksums
 from macgpu.formats.specs import spec_name
 
 AuditResult = Literal["passed", "warnings", "failed"]
 
 PATCHABLE = ("depends", "constrains")
+LOST_REASON = "The reason was lost with the channel's catalog."
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,12 @@ class Patch:
     name: str
     specs: tuple[str, ...]
     reason: str
+
+    @classmethod
+    def read(cls, row: Mapping[str, Any]) -> "Patch":
+        if row["key"] not in PATCHABLE:
+            raise ValueError(f"{row['key']!r:.40} cannot be patched")
+        return cls(row["key"], text(row["name"]), texts(row["specs"]), text(row["reason"]))
 
     @property
     def change(self) -> str:
@@ -47,6 +65,11 @@ class SmokeResult:
     passed: bool
     failed_check: str
 
+    @classmethod
+    def read(cls, row: Mapping[str, Any]) -> "SmokeResult":
+        gpu, macos, build, date = (text(row[key]) for key in ("gpu", "macos", "macos_build", "date"))
+        return cls(gpu, macos, build, date, flag(row["passed"]), text(row["failed_check"]))
+
     @property
     def summary(self) -> str:
         return f"{'passed' if self.passed else 'failed'} on {self.place}"
@@ -71,23 +94,27 @@ class Entry:
     depends: tuple[str, ...]
     size: int
     sha256: str
-    stack: str | None = None
+    """Empty if it was lost with the catalog. Such an entry is not offered, and only keeps its name taken."""
+    stack: str | None = stored(None, optional_text)
     """The CUDA version that it is for, such as "10.0"."""
-    gpus: str = ""
+    gpus: str = stored("", text)
     """The GPUs that its device code runs on, in users' terms. Empty if it has no device code."""
-    audit: AuditResult = "passed"
+    audit: AuditResult = stored("passed", text)  # noqa: RUF009
     """No package enters as "failed", but a repair audits each one again."""
-    tested_on_mac: bool = False
-    fingerprint: str | None = None
+    tested_on_mac: bool = stored(False, flag)
+    fingerprint: str | None = stored(None, optional_text)
     """The builder's digest of the recipe and its inputs."""
-    holds_cudnn: bool = False
-    yank_reason: str | None = None
+    holds_cudnn: bool = stored(False, flag)
+    yank_reason: str | None = stored(None, optional_text, upkeep=True)
     record: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """Its record in repodata.json."""
-    patches: tuple[Patch, ...] = ()
-    smoke_results: tuple[SmokeResult, ...] = ()
-    pruned: bool = False
+    patches: tuple[Patch, ...] = stored((), list_of(Patch.read), sparse=True, upkeep=True)
+    smoke_results: tuple[SmokeResult, ...] = stored((), list_of(SmokeResult.read), sparse=True, upkeep=True)
+    pruned: bool = stored(False, flag, sparse=True, upkeep=True)
     """Its file was deleted on purpose."""
+    holds_toolkit: bool = stored(False, flag)
+    from_index: bool = stored(False, flag, sparse=True)
+    """A repair took its record from the index, and has not been able to read its file."""
     unpatched_record: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     """None if it has no patches."""
 
@@ -122,6 +149,19 @@ class Entry:
         return self.yank_reason is not None
 
     @property
+    def holds_nvidia_files(self) -> bool:
+        """A channel with such a package should stay private."""
+        return self.holds_cudnn or self.holds_toolkit
+
+    @property
+    def md5(self) -> str:
+        return str(self.record.get("md5") or "")
+
+    def describes(self, sums: Checksums) -> bool:
+        """Whether a file has the recorded bytes. A lock's MD5 serves where the SHA-256 was lost."""
+        return self.sha256 == sums.sha256 if self.sha256 else self.md5 == sums.md5
+
+    @property
     def constrains(self) -> tuple[str, ...]:
         return tuple(self.record.get("constrains") or ())
 
@@ -142,21 +182,23 @@ class Entry:
 
     def with_upkeep_of(self, known: "Entry") -> "Entry":
         """For an entry that was read from the file again: add what no file holds."""
-        entry = replace(self, yank_reason=known.yank_reason, smoke_results=known.smoke_results)
-        return entry.with_patches(known.patches) if known.patches else entry
+        upkeep = {name: getattr(known, name) for name, column in columns(Entry).items() if column.is_upkeep}
+        patches = self.patches_to(known.record) if known.from_index else known.patches
+        return replace(self, **upkeep).with_patches(patches)
 
-    def upkeep_document(self) -> dict[str, Any]:
-        """The patches, the smoke results and `pruned` as JSON, each only if it applies."""
-        if not (self.patches or self.smoke_results or self.pruned):
-            return {}
-        document = {
-            "patches": list(map(asdict, self.patches)),
-            "smoke_results": list(map(asdict, self.smoke_results)),
-            "pruned": self.pruned,
-        }
-        return {key: value for key, value in document.items() if value}
+    def patches_to(self, record: Mapping[str, Any]) -> Iterator[Patch]:
+        """The patches that turn the file's own record into `record`. A known patch keeps its reason."""
+        reasons = {(patch.key, patch.name, patch.specs): patch.reason for patch in self.patches}
+        for key in PATCHABLE:
+            old, new = (each.get(key) or () for each in (self.unpatched_record or self.record, record))
+            for name in dict.fromkeys(map(spec_name, [*new, *old])):
+                before, after = (
+                    tuple(each for each in specs if spec_name(each) == name) for specs in (old, new)
+                )
+                if before != after:
+                    yield Patch(key, name, after, reasons.get((key, name, after), LOST_REASON))
 
     def document(self) -> dict[str, Any]:
         """The entry as `--json` prints it."""
-        apart = ("record", "unpatched_record", "patches", "smoke_results", "pruned")
-        return {key: value for key, value in vars(self).items() if key not in apart} | self.upkeep_document()
+        apart = ("record", "unpatched_record", *columns(Entry))
+        return {key: value for key, value in vars(self).items() if key not in apart} | write_row(self)

@@ -7,16 +7,22 @@ from macgpu.channel import layout
 from macgpu.channel.storage.channel import Channel
 from macgpu.checksums import digest
 from macgpu.errors import MacgpuError
+from macgpu.formats.environment_files import require_no_secret
 
 
 def add_extras(channel: Channel, files: Mapping[str, bytes]) -> list[str]:
-    """Put in `macgpu-doctor.pyz` and `environments/NAME.yml` files, and return the paths that changed."""
+    """Put in `macgpu-doctor.pyz` and `environments/NAME.yml` files, and return the paths that changed.
+
+    Everyone who uses the channel can read these files, so one that holds a secret is refused.
+    """
     for path in files:
         if not layout.is_extra(path):
             raise MacgpuError(
                 f"{path} cannot be put in a channel.",
                 f"Name it {layout.ENVIRONMENTS}/NAME.yml, with only letters, digits and _ . + - in NAME.",
             )
+        if path != layout.DOCTOR:
+            require_no_secret(files[path], path)
     with channel.transaction() as change:
         catalog = channel.catalog()
         extras = {**catalog.extras, **{path: digest(data) for path, data in files.items()}}

@@ -11,40 +11,52 @@ from dataclasses import replace
 from typing import Any
 
 from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.entries import LOST_REASON
 from macgpu.checksums import digest
 
 _UNDONE = ""
 _FILE = "file "
+_FORMAT_2_PRUNING = "pruning of "
 
 
 def _values(catalog: Catalog) -> Iterator[tuple[str, Any]]:
     """The keys are stored, and they also complete "It lacks the latest ..."."""
-    for entry in (*catalog.entries.values(), *catalog.frozen.values()):
+    for entry in catalog.entries.values():
         if entry.yanked:
             yield f"yank of {entry.path}", entry.yank_reason
-        if entry.pruned:
-            yield f"pruning of {entry.path}", True
         for patch in entry.patches:
             yield f"patch of {patch.name} in the {patch.key} of {entry.path}", (patch.specs, patch.reason)
     for path, entry in catalog.frozen.items():
-        yield f"record of {path}", (entry.depends, entry.constrains)
+        if entry.sha256:
+            yield f"record of {path}", (entry.depends, entry.constrains)
     for name, lock in catalog.locks.items():
-        yield f"lock of {name}", (lock.environment, lock.specs, lock.packages)
+        yield f"lock of {name}", (lock.environment, lock.specs, lock.packages, *filter(None, [lock.request]))
+    for name, revisions in catalog.earlier.items():
+        for lock in revisions:
+            yield f"revision {lock.revision} of the lock {name}", lock.packages
     for path, sha256 in catalog.extras.items():
         yield _FILE + path, sha256
 
 
-def _states(catalog: Catalog) -> dict[str, tuple[str, ...]]:
-    """Each thing's states so far. The present one is last."""
-    now = {key: digest(json.dumps(value).encode())[:12] for key, value in _values(catalog)}
-    return {key: (*catalog.history.get(key, ()), now.get(key, _UNDONE)) for key in {*now, *catalog.history}}
+def _state(value: Any) -> str:
+    return digest(json.dumps(value, sort_keys=True).encode())[:12]
 
 
 def with_history(catalog: Catalog, before: Catalog) -> Catalog:
     """`catalog`, remembering each state of `before` that it replaces."""
-    now = _states(catalog)
-    replaced = {key: old for key, old in _states(before).items() if old[-1] != now.get(key, [_UNDONE])[-1]}
+    old, new = dict(_values(before)), dict(_values(catalog))
+    replaced = {
+        key: (*before.history.get(key, ()), _state(old[key]) if key in old else _UNDONE)
+        for key in {*old, *before.history}
+        if old.get(key) != new.get(key)
+    }
     return replace(catalog, history={**before.history, **replaced})
+
+
+def _states(catalog: Catalog) -> dict[str, tuple[str, ...]]:
+    """Each thing's states so far. The present one is last."""
+    now = {key: _state(value) for key, value in _values(catalog)}
+    return {key: (*catalog.history.get(key, ()), now.get(key, _UNDONE)) for key in {*now, *catalog.history}}
 
 
 def _covers(states: Sequence[str], others: Sequence[str]) -> bool:
@@ -54,22 +66,34 @@ def _covers(states: Sequence[str], others: Sequence[str]) -> bool:
 
 
 def behind_in(catalog: Catalog, other: Catalog) -> list[str]:
-    """What would be lost if `catalog` replaced `other`, each as words that complete "It lacks ..."."""
+    """What would be lost if `catalog` replaced `other`, each as words that complete "It lacks ...".
+
+    Pruning does not count: it frees space in one copy, and says nothing of what the channel should offer.
+    """
     lacking, absent = [], set()
-    own = {entry.path: entry for entry in catalog.all_packages()}
     for entry in other.all_packages():
-        known = own.get(entry.path)
-        if known is None or known.sha256 != entry.sha256:
+        known = catalog.package(entry.path)
+        if known is None or entry.sha256 not in (known.sha256, ""):
             lacking.append(f"the package {entry.path}")
             absent.add(entry.path)
         elif not set(entry.smoke_results) <= set(known.smoke_results):
             lacking.append(f"a smoke result of {entry.path}")
-    states = _states(catalog)
+    states, own, values = _states(catalog), dict(_values(catalog)), dict(_values(other))
     for key, theirs in sorted(_states(other).items()):
-        ours = states.get(key, ())
-        if _covers(ours, theirs) or key.rpartition(" ")[2] in absent:
+        ours, value = states.get(key, ()), values.get(key)
+        if _covers(ours, theirs) or key.rpartition(" ")[2] in absent or key.startswith(_FORMAT_2_PRUNING):
+            continue
+        if (ours[-1:] or (_UNDONE,)) == theirs[-1:]:  # They agree now, whatever the way there.
+            continue
+        if key in own and _lost_only_the_reason(value, own[key]):
             continue
         # Format 1 replaced the doctor and the environment files without a trace, so to differ proves nothing.
         if not key.startswith(_FILE) or _covers(theirs, ours):
-            lacking.append(f"the {'undoing of the' if theirs[-1] == _UNDONE else 'latest'} {key}")
+            reason = f" (reason: {value})" if key.startswith("yank ") and value else ""
+            lacking.append(f"the {'undoing of the' if value is None else 'latest'} {key}{reason}")
     return lacking
+
+
+def _lost_only_the_reason(value: Any, own: Any) -> bool:
+    """Whether `value` is what a repair with no catalog makes of a yank or a patch."""
+    return bool(value == LOST_REASON or (isinstance(own, tuple) and value == (own[0], LOST_REASON)))

@@ -1,10 +1,18 @@
-"""repodata.json, with the same content as conda-index gives it."""
+"""repodata.json, with the records that conda-index would write.
+
+Its `info` also has a stamp, which names the catalog that it was made from. Clients ignore the stamp. It lets
+macgpu tell a catalog that is older than the index from an index that was altered.
+"""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from macgpu.channel.storage.entries import Entry
+
+STAMP_KEY = "macgpu_catalog"
+_STAMP = re.compile(rf'"{STAMP_KEY}":\s*"([0-9a-f]+)"'.encode())
 
 # Keys of a package's index.json that conda-index leaves out of its record.
 _NOT_INDEXED = {
@@ -27,10 +35,10 @@ def index_record(index: Mapping[str, Any], *, size: int, md5: str, sha256: str) 
     return dict(sorted({**record, "md5": md5, "sha256": sha256, "size": size}.items()))
 
 
-def index_document(subdir: str, entries: Iterable[Entry]) -> dict[str, Any]:
+def index_document(subdir: str, entries: Iterable[Entry], stamp: str) -> dict[str, Any]:
     """A subdir's index. As on conda-forge, a yanked file has no record and is named under `removed`."""
     document: dict[str, Any] = {
-        "info": {"subdir": subdir.rpartition("/")[2]},
+        "info": {"subdir": subdir.rpartition("/")[2], **({STAMP_KEY: stamp} if stamp else {})},
         "packages": {},
         "packages.conda": {},
         "removed": [],
@@ -47,8 +55,14 @@ def index_document(subdir: str, entries: Iterable[Entry]) -> dict[str, Any]:
     return document
 
 
-def encode_index(subdir: str, entries: Iterable[Entry]) -> bytes:
-    return json.dumps(index_document(subdir, entries), separators=(",", ":")).encode() + b"\n"
+def encode_index(subdir: str, entries: Iterable[Entry], stamp: str = "") -> bytes:
+    return json.dumps(index_document(subdir, entries, stamp), separators=(",", ":")).encode() + b"\n"
+
+
+def stamp_in(start: bytes) -> str:
+    """The stamp in the first bytes of an index. Empty if format 1 or 2, or another tool, wrote the index."""
+    match = _STAMP.search(start)
+    return match[1].decode() if match else ""
 
 
 def indexed_records(document: Any) -> dict[str, Any]:

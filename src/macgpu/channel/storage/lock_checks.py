@@ -17,6 +17,8 @@ def lock_fault(catalog: Catalog, lock: Lock) -> str:
     for entry in members.values():
         if entry.yanked:
             return f"{entry.filename} is yanked"
+        if entry.pruned:
+            return f"{entry.filename} is no longer in the channel"
         for spec in (*entry.depends, *entry.constrains):
             other = members.get(spec_name(spec))
             if other and not satisfies(other, spec):
@@ -31,21 +33,50 @@ def update_fix(name: str) -> str:
 
 
 def stale_lock(catalog: Catalog, name: str) -> Finding | None:
-    if not (fault := lock_fault(catalog, catalog.locks[name])):
+    lock = catalog.locks[name]
+    if fault := lock_fault(catalog, lock):
+        message = (
+            f"conda can no longer install this lock, because {fault}. {name}.explicit.txt needs no solver, "
+            "and has not changed."
+        )
+        return CODES.finding("stale-lock", layout.lock_path(name), message, update_fix(name))
+    names = {entry.name for entry in catalog.members(lock)}
+    rivals = (entry for entry in catalog.entries.values() if entry.name in names and not entry.yanked)
+    return next(filter(None, (_hidden(catalog, name, rival) for rival in rivals)), None)
+
+
+def hidden_locks(catalog: Catalog, entry: Entry) -> list[Finding]:
+    """A warning for each lock that has a package which the offered `entry` hides."""
+    return [finding for name in sorted(catalog.locks) if (finding := _hidden(catalog, name, entry))]
+
+
+def _hidden(catalog: Catalog, name: str, rival: Entry) -> Finding | None:
+    member = next((each for each in catalog.members(catalog.locks[name]) if each.name == rival.name), None)
+    if member is None:
         return None
-    message = (
-        f"conda can no longer install it: {fault}. {name}.explicit.txt, which needs no solver, is as it was."
-    )
-    return CODES.finding("stale-lock", layout.lock_path(name), message, update_fix(name))
-
-
-def locks_naming(catalog: Catalog, entries: Sequence[Entry]) -> list[str]:
-    paths = {entry.path for entry in entries}
-    return sorted(name for name, lock in catalog.locks.items() if not paths.isdisjoint(lock.packages))
+    if layout.is_frozen(member.path):
+        same = catalog.entries.get(member.filename)
+        if same and not same.yanked and same.sha256 == member.sha256:
+            return None
+        cause = "With `channel_priority: strict`, conda cannot install this lock"
+    elif (
+        member.stem == rival.stem and member.filename != rival.filename and rival.filename.endswith(".conda")
+    ):
+        cause = "conda prefers a .conda file to a .tar.bz2, and so cannot install this lock"
+    else:
+        return None
+    message = f"{rival.path} hides the locked package {member.path}. {cause}."
+    fix = f"Run `macgpu freeze {name}.yml --update-package {rival.name}` to lock the published package."
+    return CODES.finding("stale-lock", layout.lock_path(name), message, fix)
 
 
 def affected_locks(catalog: Catalog, entries: Sequence[Entry]) -> Iterator[Finding]:
     """A warning for each lock that names a package that has just been yanked or patched."""
-    for name in locks_naming(catalog, entries):
-        message = f"It names {entries[0].stem}. Its packages still fit together."
-        yield stale_lock(catalog, name) or CODES.finding("lock-affected", layout.lock_path(name), message)
+    paths = {entry.path for entry in entries}
+    for name, lock in sorted(catalog.locks.items()):
+        if not paths.isdisjoint(lock.packages):
+            message = (
+                f"This lock names {entries[0].stem}, and its packages still fit together. An install from "
+                f"{name}.explicit.txt records the package's own dependencies, without any patch."
+            )
+            yield stale_lock(catalog, name) or CODES.finding("lock-affected", layout.lock_path(name), message)

@@ -5,6 +5,7 @@ that remain is put beside them: from that moment the change counts as made, and 
 Whoever next holds the mutex finishes the journal if there is one, and throws the staging folder away.
 """
 
+import errno
 import json
 import os
 import shutil
@@ -41,6 +42,10 @@ def channel_mutex(root: Path, notify: Notify = quiet, *, shared: bool = False) -
         if is_new:
             share(root, path)
         yield
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def flush(path: Path) -> None:
@@ -113,18 +118,26 @@ class Transaction:
         flush(self._staging)
         finish_or_drop(self._root)
 
+    def write_now(self, target: str, data: bytes) -> None:
+        """Replace one file at once, with no journal. This needs room for that file alone."""
+        self.write(target, data)
+        _apply(self._root, [self._moves.pop()], [])
+
     def _prepare(self, target: Path) -> None:
         """Meet now, while the change can still be dropped, whatever would make a rename fail."""
         folder = target.parent
         make_folder(self._root, folder)
         if target.is_dir():
-            raise MacgpuError(f"{target} is a folder, where the channel needs a file.", "Move it away.")
+            raise MacgpuError(
+                f"{target} is a folder, where the channel needs a file.",
+                "Move the folder out of the channel.",
+            )
         if not os.access(folder, os.W_OK | os.X_OK):
             raise MacgpuError(f"You may not write to {folder}.", "Check its owner and its permissions.")
         if folder.stat().st_dev != self._staging.stat().st_dev:
             raise MacgpuError(
                 f"{folder} is on another disk than the rest of the channel.",
-                "Keep the whole channel on one disk: files enter it by being renamed.",
+                "Keep the whole channel on one disk, because files enter the channel by being renamed.",
             )
 
 
@@ -160,7 +173,10 @@ def _read_journal(path: Path) -> tuple[list[tuple[str, str]], list[str]]:
             return moves, deletions
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
-    raise MacgpuError(f"{path} is damaged.", f"Delete {path.parent}, then run `macgpu verify --repair`.")
+    raise MacgpuError(
+        f"The journal of an interrupted change, {path}, is damaged.",
+        f"Delete {path.parent}, then run `macgpu verify --repair`.",
+    )
 
 
 def _apply(root: Path, moves: list[tuple[str, str]], deletions: list[str]) -> None:

@@ -1,15 +1,16 @@
-"""What the commands share that change what the channel says of a package: yank, patch, record and prune."""
+"""What is common to the commands that edit the catalog: yank, patch, record, prune and lock."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from macgpu.channel import layout
-from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.catalog import Catalog
+from macgpu.channel.storage.channel import Channel, DiskFull
 from macgpu.channel.storage.entries import Entry
-from macgpu.channel.storage.transaction import Transaction
+from macgpu.channel.storage.transaction import Transaction, finish_or_drop, is_disk_full
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 
@@ -27,7 +28,7 @@ class CatalogEdit:
 
 @contextmanager
 def editing(channel: Channel, dry_run: bool) -> Iterator[Transaction | None]:
-    """Be the one writer of a channel that exists. A dry run gets no transaction, and takes no lock."""
+    """Be the one writer of a channel that exists. A dry run gets no transaction, and takes no mutex."""
     if not dry_run:
         channel.finish_interrupted()
     channel.require()  # First, so that a mistyped folder is not made.
@@ -36,6 +37,38 @@ def editing(channel: Channel, dry_run: bool) -> Iterator[Transaction | None]:
     else:
         with channel.transaction() as change:
             yield change
+
+
+def save_and_delete(channel: Channel, change: Transaction, catalog: Catalog, paths: Sequence[str]) -> None:
+    """Save `catalog` and delete the files that it no longer needs, even on a disk that is full.
+
+    A transaction needs room for all its new files at once. Without that room, the files are deleted first,
+    and the others are replaced one at a time. The page, which is large, gives up its room until the end.
+    """
+    try:
+        for path in paths:
+            change.delete(path)
+        channel.save(change, catalog)
+        return
+    except OSError as error:
+        if change.is_committed or not is_disk_full(error):
+            raise
+    finish_or_drop(channel.root)
+    try:
+        for path in (*paths, layout.PAGE):
+            (channel.root / path).unlink(missing_ok=True)
+        single = Transaction(channel.root)
+        for path, data in sorted(channel.updates(catalog), key=lambda file: file[0] == layout.PAGE):
+            single.write_now(path, data)
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        state = (
+            "The unneeded files were deleted, but the catalog, the indexes or the page are not up to date."
+        )
+        raise DiskFull(
+            channel.root, error, state, "Free some disk space, then run `macgpu prune`."
+        ) from error
 
 
 def find_entries(channel: Channel, file: str) -> list[Entry]:
@@ -48,8 +81,8 @@ def find_entries(channel: Channel, file: str) -> list[Entry]:
         name in (entry.filename.lower(), entry.stem.lower()) for entry in channel.catalog().frozen.values()
     ):
         raise MacgpuError(
-            f"{file} is a frozen package of conda-forge's, and not one of the channel's own.",
-            "To avoid it, pin another version in the environment file, and run `macgpu freeze`.",
+            f"{file} is a frozen third-party package, not one of the channel's own packages.",
+            "To stop using it, pin another version in the environment file, and run `macgpu freeze`.",
         )
     similar = [entry.filename for entry in entries if entry.name in (name, layout.package_of(name))]
     similar = similar[-5:] or difflib.get_close_matches(

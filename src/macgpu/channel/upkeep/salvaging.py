@@ -1,128 +1,213 @@
-"""What the indexes, the locks' files and the packages still tell of a channel whose catalog is lost."""
+"""Rebuild a catalog from what the indexes and the locks' files state, when no copy of it is current.
+
+An older catalog, if there is one, supplies what they do not state, and never overrules them. A file is never
+believed over a recorded hash. Whatever cannot be recovered gets a finding.
+"""
 
 import json
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import Any
 
 from macgpu.channel import layout
 from macgpu.channel.codes import CODES
 from macgpu.channel.storage.catalog import Catalog, is_record
 from macgpu.channel.storage.channel import Channel
-from macgpu.channel.storage.entries import PATCHABLE, Entry, Patch
-from macgpu.channel.storage.indexes import indexed_records
-from macgpu.channel.storage.locks import SIGNATURE, Lock
-from macgpu.checksums import file_digest
-from macgpu.errors import MacgpuError
+from macgpu.channel.storage.copies import Copies
+from macgpu.channel.storage.entries import LOST_REASON, Entry
+from macgpu.channel.storage.history import with_history
+from macgpu.channel.storage.indexes import index_record, indexed_records
+from macgpu.channel.storage.locks import Lock
+from macgpu.channel.upkeep.lock_reading import StatedLock, stated_locks
+from macgpu.checksums import checksums, file_digest
 from macgpu.findings import Finding
-from macgpu.formats.environment_files import parse_environment, specs_in
-from macgpu.formats.specs import spec_name
+from macgpu.formats.archives import ArchiveError
+from macgpu.formats.conda_package import read_index
+from macgpu_doctor.core.wording import listing
 
-_DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
-LOST_REASON = "The reason was lost with the channel's catalog."
-
-
-@dataclass
-class Recovered:
-    """What is still known of the channel. `without_checksum` holds paths, by file name."""
-
-    catalog: Catalog
-    is_salvaged: bool = False
-    without_checksum: dict[str, str] = field(default_factory=dict)
-    yanked: set[str] = field(default_factory=set)
-    findings: list[Finding] = field(default_factory=list)
+_PACKAGE = re.compile(r"(.+)-([^-]+)-([^-]+)")
 
 
-def _read_index(channel: Channel, subdir: str) -> tuple[list[Entry], set[str]]:
-    """What it lists, and the names of the yanked files."""
-    document = json.loads(channel.read(f"{subdir}/{layout.INDEX}") or b"")
-    listed = [
-        Entry.from_record(filename, subdir, record)
-        for filename, record in indexed_records(document).items()
-        if layout.is_package_name(filename) and is_record(record)
-    ]
-    return listed, set(document["removed"])
-
-
-def _files(channel: Channel, folder: str) -> Iterator[str]:
-    if (channel.root / folder).is_dir():
-        for name in sorted(os.listdir(channel.root / folder)):
-            if (channel.root / folder / name).is_file():
-                yield f"{folder}/{name}".removeprefix("./")
-
-
-def _is_lock(channel: Channel, path: str) -> bool:
-    """A maintainer's own environment file may be named like one."""
-    return (
-        path.endswith(layout.LOCK_SUFFIX)
-        and layout.is_public(path)
-        and (
-            SIGNATURE.encode() in (channel.read(path) or b"")
-            or (channel.root / f"{path.removesuffix(layout.LOCK_SUFFIX)}.explicit.txt").exists()
+def salvage(channel: Channel, copies: Copies, older: Catalog | None) -> tuple[Catalog, list[Finding]]:
+    """Entries whose records come from an index are marked `from_index`, for a repair to audit again."""
+    subdirs = copies.newer_indexes(older) if older else [*layout.SUBDIRS, *layout.FROZEN_SUBDIRS]
+    work = _Salvage(channel, older)
+    for subdir in subdirs:
+        work.take_index(subdir)
+    work.take_locks()
+    work.take_extras()
+    catalog = work.catalog
+    if older:
+        catalog = with_history(catalog, older)
+    if not catalog.micromamba:
+        unlocked = catalog.frozen.keys() - catalog.locked_paths()
+        kept = (path for path in unlocked if catalog.frozen[path].name == "micromamba")
+        catalog = replace(
+            catalog, micromamba=max((p for p in kept if not catalog.frozen[p].pruned), default="")
         )
-    )
+    # It must include the indexes' stamps, in case the repair is interrupted before it has replaced them.
+    stamps = dict.fromkeys(filter(None, (*catalog.ancestors, catalog.stamp, *copies.stamps.values())))
+    return replace(catalog, checksum="", ancestors=tuple(stamps)), work.findings
 
 
-def salvage(channel: Channel) -> Recovered:
-    """Without a catalog, the indexes say what was published and yanked. Without those, the files do."""
-    paths = [*_files(channel, "."), *_files(channel, layout.ENVIRONMENTS)]
-    paths = [path for path in paths if not _is_lock(channel, path)]
-    extras = {path: file_digest(channel.root / path) for path in filter(layout.is_extra, paths)}
-    recovered = Recovered(Catalog(extras=extras), is_salvaged=True)
-    for subdir, index in zip(layout.SUBDIRS, layout.INDEXES, strict=True):
-        present = {
-            path.partition("/")[2]: path for path in _files(channel, subdir) if layout.is_package(path)
-        }
+class _Salvage:
+    def __init__(self, channel: Channel, older: Catalog | None) -> None:
+        self._channel = channel
+        self._locks = stated_locks(channel)
+        self._md5s = {path: md5 for each in self._locks.values() if each for path, md5 in each.md5s.items()}
+        self.catalog = older or Catalog()
+        self.findings: list[Finding] = []
+        if older:
+            cause = "The catalog was older than the indexes, so it only filled in what they do not state."
+            lost = "Smoke results that were recorded since that catalog are lost."
+        else:
+            cause = "Both copies of the catalog were lost, so it was rebuilt from the indexes and the locks."
+            lost = "Any smoke results are lost, and so is the history by which `mirror` compares two copies."
+        fix = "If a mirror is up to date, mirror it to this folder. Otherwise record the smoke reports again."
+        self._lose(layout.CATALOG, f"{cause} {lost}", fix)
+
+    def _lose(self, subject: str, message: str, fix: str) -> None:
+        self.findings.append(CODES.finding("history-lost", subject, message, fix))
+
+    def take_index(self, subdir: str) -> None:
         try:
-            listed, removed = _read_index(channel, subdir)
-        except _DAMAGE:
-            recovered.without_checksum |= present
-            if present:
-                message = "With the catalog and this index gone, its packages were taken as found, unyanked."
-                fix = "Repeat any yanks."
-                recovered.findings.append(CODES.finding("history-lost", index, message, fix))
-            continue
-        unproved = (replace(entry, audit="failed") for entry in listed)  # Until its file proves whole.
-        recovered.catalog = recovered.catalog.with_entries(unproved)
-        for filename in sorted(removed & present.keys()):
-            recovered.without_checksum[filename] = present[filename]
-            recovered.yanked.add(filename)
-            message, fix = "It stays yanked, but the reason is lost.", "Yank it again, with the reason."
-            recovered.findings.append(CODES.finding("history-lost", present[filename], message, fix))
-    return recovered
+            document = json.loads(self._channel.read(layout.index_path(subdir)) or b"")
+            records, removed = indexed_records(document), [*map(str, document["removed"])]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            if (self._channel.root / subdir).is_dir():
+                message = (
+                    "This index was lost too, with its yanks, its patches and the names of its pruned files. "
+                    "Only the packages that a lock names were taken back."
+                )
+                fix = "Publish each stray package that should be offered, and repeat any yanks and patches."
+                self._lose(layout.index_path(subdir), message, fix)
+            return
+        names = filter(layout.is_package_name, dict.fromkeys([*records, *removed]))
+        entries = (
+            self._listed(f"{subdir}/{name}", records[name])
+            if is_record(records.get(name))
+            else self._removed(f"{subdir}/{name}")
+            for name in names
+        )
+        self.catalog = self.catalog.with_packages(entries)
+
+    def _listed(self, path: str, record: dict[str, Any]) -> Entry:
+        subdir, _, filename = path.rpartition("/")
+        known = self.catalog.package(path)
+        if layout.is_frozen(path):
+            return Entry.from_record(filename, subdir, record)
+        if known is None or known.sha256 != record["sha256"]:
+            return Entry.from_record(filename, subdir, record, audit="failed", from_index=True)
+        return replace(known, yank_reason=None, pruned=False).with_patches(known.patches_to(record))
+
+    def _removed(self, path: str) -> Entry:
+        """An index has only the name of a yanked or pruned file."""
+        is_there, known = (self._channel.root / path).is_file(), self.catalog.package(path)
+        if layout.is_frozen(path):
+            return replace(known or _name_only(path, ""), pruned=True)
+        if known and known.yanked:
+            return replace(known, pruned=known.pruned or not is_there)
+        entry, lost = known, ["the reason for the yank"]
+        if entry is None:
+            entry = self._from_file(path)
+            lost += ["any patches", *["its checksums"] * (path not in self._md5s)]
+        message = f"This package stays yanked, and its name stays taken. The repair lost {listing(lost)}."
+        if not known and entry.sha256 and path not in self._md5s:
+            message += " The file was taken as it was found."
+        self._lose(path, message, f"Run `macgpu yank {entry.filename} --reason TEXT` to record the reason.")
+        return replace(entry, yank_reason=LOST_REASON, pruned=not is_there and path not in self._md5s)
+
+    def _from_file(self, path: str) -> Entry:
+        """For a package that no index describes. Only its name is kept if a lock has another hash for it."""
+        file, md5 = self._channel.root / path, self._md5s.get(path, "")
+        if file.is_file() and md5 in ("", (sums := checksums(file)).md5):
+            with suppress(ArchiveError):
+                record = index_record(read_index(file), size=sums.size, md5=sums.md5, sha256=sums.sha256)
+                if is_record(record):
+                    return Entry.from_record(file.name, path.rpartition("/")[0], record)
+        return _name_only(path, md5)
+
+    def take_locks(self) -> None:
+        for name in sorted(self.catalog.locks):
+            self._keep_whole_revisions(name)
+        for name, stated in self._locks.items():
+            if stated and self._agrees(stated):
+                self._take_lock(name, stated.lock)
+            else:
+                kept = "The older catalog's revision replaces it." if name in self.catalog.locks else ""
+                message = f"This lock could not be read back: its files are missing or damaged. {kept}"
+                self._lose(layout.lock_path(name), message.strip(), f"Run `macgpu freeze {name}.yml`.")
+
+    def _keep_whole_revisions(self, name: str) -> None:
+        """A revision whose packages have been pruned was dropped after the older catalog was written."""
+        whole = [
+            lock
+            for lock in self.catalog.revisions(name)
+            if not any(entry.pruned for entry in self.catalog.members(lock))
+        ]
+        self.catalog = self.catalog.with_revisions(name, whole)
+        if whole and name not in self._locks:
+            message = "This lock's files were gone, so it was taken from the older catalog."
+            self._lose(
+                layout.lock_path(name), message, f"If you had dropped it, run `macgpu lock drop {name}`."
+            )
+
+    def _agrees(self, stated: StatedLock) -> bool:
+        known = ((self.catalog.package(path), md5) for path, md5 in stated.md5s.items())
+        return all(entry.md5 in (md5, "") for entry, md5 in known if entry)
+
+    def _take_lock(self, name: str, lock: Lock) -> None:
+        self.catalog = self.catalog.with_packages(self._unlisted(lock.packages))
+        known = self.catalog.revisions(name)
+        if not known or known[-1].revision < lock.revision:
+            self.catalog = self.catalog.with_revisions(name, (*known, lock))
+        else:  # Format 2 had no numbers, and a lock that was dropped and frozen again starts from 1.
+            self.catalog = self.catalog.with_lock(name, lock)
+        first, last = known[-1].revision + 1 if known else 1, lock.revision - 1
+        if first <= last:
+            numbers = f"Revision {first} is" if first == last else f"Revisions {first} to {last} are"
+            message = f"{numbers} lost. The current revision, {lock.revision}, was kept."
+            self._lose(
+                layout.lock_path(name), message, "`macgpu prune` will delete the lost packages' files."
+            )
+
+    def _unlisted(self, paths: Iterable[str]) -> Iterator[Entry]:
+        """A lock's packages that no index has. One whose bytes cannot be proved is not offered."""
+        for path in paths:
+            if self.catalog.package(path) is None:
+                entry = self._from_file(path)
+                if not entry.sha256:
+                    is_frozen = layout.is_frozen(path)
+                    entry = replace(entry, pruned=is_frozen, yank_reason=None if is_frozen else LOST_REASON)
+                    message = (
+                        "This file is missing, or lacks the MD5 that a lock records, so it is not offered."
+                    )
+                    fix = (
+                        "Freeze the lock again." if is_frozen else "Publish the original, and undo the yank."
+                    )
+                    self._lose(path, message, fix)
+                yield entry
+
+    def take_extras(self) -> None:
+        root, extras = self._channel.root, dict(self.catalog.extras)
+        generated = set(map(layout.lock_path, self._locks))
+        for name, lock in self.catalog.locks.items():
+            if self._channel.holds(path := layout.environment_path(name), lock.environment_file.encode()):
+                extras[path] = file_digest(root / path)
+        found = (f"{layout.ENVIRONMENTS}/{file.name}" for file in (root / layout.ENVIRONMENTS).glob("*.yml"))
+        for path in sorted({layout.DOCTOR, *found} - generated - extras.keys()):
+            if layout.is_extra(path) and (root / path).is_file() and not (root / path).is_symlink():
+                extras[path] = file_digest(root / path)
+                message = "The checksum of this file was lost, so the file was taken as it was found."
+                self._lose(path, message, "Run `macgpu build` or `macgpu freeze` to write it again.")
+        self.catalog = replace(self.catalog, extras=extras)
 
 
-def lost_patches(in_file: Entry, in_index: Entry) -> Iterator[Patch]:
-    """Those that make the file's record into the index's."""
-    for key in PATCHABLE:
-        old, new = (entry.record.get(key) or () for entry in (in_file, in_index))
-        for name in dict.fromkeys(map(spec_name, [*new, *old])):
-            before, after = (tuple(spec for spec in specs if spec_name(spec) == name) for specs in (old, new))
-            if before != after:
-                yield Patch(key, name, after, LOST_REASON)
-
-
-def with_locks(channel: Channel, catalog: Catalog, recovered: Recovered) -> Catalog:
-    """Add the frozen packages, and each lock whose packages are all still known."""
-    for subdir in layout.FROZEN_SUBDIRS:
-        with suppress(*_DAMAGE):
-            catalog = catalog.with_frozen(_read_index(channel, subdir)[0])
-    known, locks = {entry.path for entry in catalog.all_packages()}, {}
-    for path in _files(channel, layout.ENVIRONMENTS):
-        if not _is_lock(channel, path):
-            continue
-        name = path.partition("/")[2].removesuffix(layout.LOCK_SUFFIX)
-        explicit = (channel.read(layout.explicit_path(name)) or b"").decode(errors="replace")
-        packages = tuple(re.findall(r"(?m)^\./(\S+)#", explicit))
-        specs = tuple(sorted(specs_in(channel.read(layout.environment_path(name)))))
-        with suppress(MacgpuError):
-            pinned = parse_environment(channel.read(path) or b"", path)
-            if len(packages) == len(pinned.specs) and known.issuperset(packages):
-                locks[name] = Lock(pinned.name, specs, packages)
-        if name not in locks:
-            message, fix = "The lock could not be read back.", "Run `macgpu freeze`."
-            recovered.findings.append(CODES.finding("history-lost", path, message, fix))
-    micromambas = (path for path, entry in catalog.frozen.items() if entry.name == "micromamba")
-    return replace(catalog, locks=locks, micromamba=max(micromambas, default=""))
+def _name_only(path: str, md5: str) -> Entry:
+    subdir, _, filename = path.rpartition("/")
+    match = _PACKAGE.fullmatch(stem := layout.stem_of(filename))
+    name, version, build = match.groups() if match else (stem, "0", "0")
+    record = {"build": build, "build_number": 0, "md5": md5, "name": name, "sha256": "", "size": 0}
+    return Entry.from_record(filename, subdir, {**record, "version": version})

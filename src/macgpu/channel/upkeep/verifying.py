@@ -4,7 +4,9 @@ import json
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from macgpu.channel import layout
 from macgpu.channel.codes import CODES
@@ -16,10 +18,12 @@ from macgpu.channel.storage.entries import Entry
 from macgpu.channel.storage.indexes import index_document, indexed_records
 from macgpu.channel.storage.lock_checks import stale_lock
 from macgpu.channel.storage.modes import is_shared
-from macgpu.checksums import digest, has_digest
+from macgpu.channel.storage.names import clashing
+from macgpu.checksums import digest, file_digest, has_digest
+from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.formats.conda_package import SUFFIXES
-from macgpu.formats.environment_files import specs_in
+from macgpu.formats.environment_files import require_no_secret, specs_in
 
 _REPAIR = "Run `macgpu verify --repair`."
 
@@ -40,9 +44,14 @@ def verify(channel: Channel, dry_run: bool = False) -> list[Finding]:
             catalog = channel.catalog()
         except CatalogDamaged as error:
             return [CODES.finding("damaged-catalog", layout.CATALOG, error.message, error.fix)]
-        findings = [*index_faults(channel, catalog), *_strays(channel, catalog)]
+        findings = [*index_faults(channel, catalog), *_clashes(catalog), *_strays(channel, catalog)]
         findings += map(_closed, closed_paths(channel, catalog))
-        findings += _stale_locks(channel, catalog)
+        findings += [*published_secrets(channel, catalog), *_stale_locks(channel, catalog)]
+    if catalog.locks and not catalog.stamp:
+        channel.notify(
+            "This channel's locks have no checksums yet. They gain them with the channel's next change, or "
+            "with `macgpu verify --repair`."
+        )
 
     # A published file never changes, so publishers need not wait while these are read.
     faults = package_faults(channel, catalog.all_packages())
@@ -56,8 +65,8 @@ def verify(channel: Channel, dry_run: bool = False) -> list[Finding]:
 
 
 def index_faults(channel: Channel, catalog: Catalog) -> list[Finding]:
-    """Those of the indexes, the locks, the page and the extras. These change together: keep writers out."""
-    return [*_indexes(channel, catalog), *_other_files(channel, catalog)]
+    """Those of all files but the packages. These files change together, so keep writers out."""
+    return [*_second_copy(channel, catalog), *_indexes(channel, catalog), *_other_files(channel, catalog)]
 
 
 def package_faults(channel: Channel, entries: Sequence[Entry]) -> list[Finding]:
@@ -71,6 +80,39 @@ def closed_paths(channel: Channel, catalog: Catalog) -> Iterator[str]:
             yield path
 
 
+def published_secrets(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
+    """macgpu 0.1 published a project's environment files as they were."""
+    for path in sorted(catalog.extras.keys() - {layout.DOCTOR}):
+        try:
+            with suppress(PermissionError):
+                require_no_secret(channel.read(path) or b"", path)
+        except MacgpuError as error:
+            fix = (
+                "Revoke that secret, since the channel's users could read it. Then run `macgpu build` to "
+                "replace the file, or delete the file and run `macgpu verify --repair`."
+            )
+            yield CODES.finding("published-secret", path, error.message, fix)
+
+
+def _second_copy(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
+    if catalog.stamp and (
+        fault := _fault(channel.root, layout.CATALOG_COPY, file_digest(channel.root / layout.CATALOG))
+    ):
+        state = "is missing" if fault[0] == "missing-file" else "differs from the first"
+        if fault[0] == "unreadable-file":
+            state = "cannot be read"
+        message = f"The second copy of the catalog {state}. The first copy is sound."
+        yield CODES.finding("damaged-catalog", layout.CATALOG_COPY, message, _REPAIR)
+
+
+def _clashes(catalog: Catalog) -> Iterator[Finding]:
+    """Format 2 let a package be published under the name of a frozen one."""
+    for entry, frozen in clashing(catalog.offered(), (e for e in catalog.frozen.values() if not e.pruned)):
+        message = f"{frozen.path} has the same name, version and build, and other bytes."
+        fix = "Yank this package, and publish it again with a higher build number."
+        yield CODES.finding("name-taken", entry.path, message, fix)
+
+
 def _stale_locks(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
     for name, lock in sorted(catalog.locks.items()):
         specs = specs_in(channel.read(layout.environment_path(name)))
@@ -82,45 +124,50 @@ def _stale_locks(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
 
 
 def _closed(path: str) -> Finding:
-    message = "Some who may enter the channel's folder may not read this, and a server may be one of them."
+    message = "Some users who may enter the channel cannot read this, and your web server may be one of them."
     fix = f"{_REPAIR} To keep other users out, close the channel's folder itself."
     return CODES.finding("unreadable-file", path, message, fix)
 
 
 def _known_files(catalog: Catalog) -> list[str]:
-    indexes = (f"{subdir}/{layout.INDEX}" for subdir in (*layout.SUBDIRS, *catalog.frozen_subdirs()))
+    indexes = (layout.index_path(subdir) for subdir in (*layout.SUBDIRS, *catalog.frozen_subdirs()))
     packages = (entry.path for entry in catalog.all_packages())
-    return [layout.CATALOG, layout.PAGE, *indexes, *catalog.extras, *catalog.lock_files(), *packages]
+    return [*layout.CATALOGS, layout.PAGE, *indexes, *catalog.extras, *catalog.lock_files(), *packages]
 
 
 def indexes_are_sound(findings: Sequence[Finding]) -> bool:
     """Whether, by the findings of `verify`, a client would see what the catalog holds."""
     return not any(
-        finding.code in ("no-channel", "unfinished-change", "damaged-catalog")
-        or finding.subject in (*layout.INDEXES, *layout.RIVAL_INDEXES)
+        finding.code in ("no-channel", "unfinished-change")
+        or finding.subject in (layout.CATALOG, *layout.INDEXES, *layout.RIVAL_INDEXES)
         for finding in findings
         if finding.severity == "error"
     )
 
 
 def quick_check(channel: Channel) -> list[Finding]:
-    """The faults that show without reading a package, and that a new index does not mend."""
+    """The faults that show without reading a package, and that a new index does not fix."""
     rivals = (path for path in layout.RIVAL_INDEXES if (channel.root / path).exists())
     packages = (_package(channel.root, entry, read=False) for entry in channel.catalog().offered())
     return [*map(_stray, rivals), *filter(None, packages)]
 
 
 def _package(root: Path, entry: Entry, *, read: bool) -> Finding | None:
-    fault = None if entry.pruned else _fault(root, entry.path, entry.sha256 if read else None, entry.size)
+    fault = (
+        None if entry.pruned else _fault(root, entry.path, entry.sha256 if read else None, entry.size or None)
+    )
     if fault is None:
         return None
     code, message = fault
     if layout.is_frozen(entry.path):
-        fix = "Run `macgpu freeze`, which fetches it again. If no lock needs it, run `macgpu prune`."
+        fix = (
+            "Run `macgpu freeze` to download the file again, or copy it from a mirror. If no lock needs "
+            "the file, run `macgpu prune`."
+        )
         return CODES.finding(code, entry.path, message, fix)
-    fix = "Publish the original file again, which restores it"
+    fix = "Publish the original file again to restore it"
     if entry.yanked and code == "missing-file":
-        message += " Pinned installs of it will fail."
+        message += " Installs that are pinned to its URL will fail."
         return CODES.finding(code, entry.path, message, f"{fix}, or run `macgpu prune`.", "warning")
     fix += ", or else delete this one." if entry.yanked else ". If you have no copy, yank it."
     return CODES.finding(code, entry.path, message, fix)
@@ -131,15 +178,15 @@ def _fault(root: Path, path: str, sha256: str | None, size: int | None = None) -
     try:
         status = os.lstat(f"{root}/{path}")
         if not stat.S_ISREG(status.st_mode):
-            return "altered-file", "It is no longer a regular file."
+            return "altered-file", "This is no longer a regular file."
         if size not in (None, status.st_size):
-            return "altered-file", f"It has {status.st_size} bytes, and was published with {size}."
+            return "altered-file", f"The file has {status.st_size} bytes, and was published with {size}."
         if sha256 is not None and not has_digest(root / path, sha256):
-            return "altered-file", "Its bytes are not the ones that were published."
+            return "altered-file", "The file's bytes are not the ones that were published."
     except (FileNotFoundError, NotADirectoryError):
-        return "missing-file", "It was published, and is not there."
+        return "missing-file", "This file was published, and is no longer there."
     except OSError as error:
-        return "unreadable-file", f"It cannot be read: {error.strerror}."
+        return "unreadable-file", f"The file cannot be read: {error.strerror}."
     return None
 
 
@@ -149,30 +196,29 @@ def _other_files(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
     }
     for path, sha256 in {**generated, **catalog.extras}.items():
         if fault := _fault(channel.root, path, sha256):
-            rebuild = "Run `macgpu build` to put it back. To do without it, delete it and use --repair."
+            rebuild = "Run `macgpu build` to put the file back. To do without it, delete it and use --repair."
             yield CODES.finding(fault[0], path, fault[1], _REPAIR if path in generated else rebuild)
 
 
 def _indexes(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
     entries = catalog.all_packages()
     for subdir in (*layout.SUBDIRS, *catalog.frozen_subdirs()):
-        path = f"{subdir}/{layout.INDEX}"
+        path = layout.index_path(subdir)
         data = channel.read(path)
         if data is None:
             yield CODES.finding("missing-file", path, "The index is not there.", _REPAIR)
-        elif difference := _index_difference(data, subdir, entries):
+        elif difference := _index_difference(data, index_document(subdir, entries, catalog.stamp)):
             yield CODES.finding("altered-file", path, difference, _REPAIR)
 
 
-def _index_difference(data: bytes, subdir: str, entries: Sequence[Entry]) -> str:
-    expected = index_document(subdir, entries)
+def _index_difference(data: bytes, expected: dict[str, Any]) -> str:
     try:
         document = json.loads(data)
         if document == expected:
             return ""
         actual, wanted = indexed_records(document), indexed_records(expected)
     except (ValueError, RecursionError):
-        return "It is not a valid index."
+        return "The file is not a valid index."
     kinds = {
         "lacks": wanted.keys() - actual.keys(),
         "should not offer": actual.keys() - wanted.keys(),
@@ -196,7 +242,7 @@ def _strays(channel: Channel, catalog: Catalog) -> Iterator[Finding]:
 
 
 def _stray(path: str) -> Finding:
-    message, fix = "macgpu did not put it here.", "Move it out of the channel."
+    message, fix = "macgpu did not put this file here.", "Move it out of the channel."
     if path.startswith("."):  # Such as a web server's settings.
         return CODES.finding(
             "stray-file", path, message, "Make sure that your web server hides it.", "warning"
@@ -205,6 +251,6 @@ def _stray(path: str) -> Finding:
         message = "Another tool wrote this index. Clients prefer it, and so miss new packages and yanks."
         fix = "Delete it, and run no other indexer on this channel."
     elif path.endswith(SUFFIXES) and not layout.is_frozen(path):
-        message = "It was never published, so it has not been audited."
+        message = "This package was never published, so it has not been audited."
         fix = "Give it to `macgpu publish`, or move it out of the channel."
     return CODES.finding("stray-file", path, message, fix)

@@ -6,9 +6,11 @@ from dataclasses import replace
 from macgpu.channel.codes import CODES
 from macgpu.channel.storage.catalog import Catalog
 from macgpu.channel.storage.channel import Channel
+from macgpu.channel.storage.coverage import narrower_build
 from macgpu.channel.storage.dependencies import Pool
 from macgpu.channel.storage.entries import Entry
-from macgpu.channel.storage.lock_checks import affected_locks
+from macgpu.channel.storage.lock_checks import affected_locks, hidden_locks
+from macgpu.channel.storage.names import clashing
 from macgpu.channel.upkeep.editing import CatalogEdit, checked_reason, editing, find_entries
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
@@ -32,9 +34,10 @@ def _set_reason(channel: Channel, file: str, reason: str | None, dry_run: bool) 
         entries = [replace(entry, yank_reason=reason) for entry in found]
         after = channel.catalog().with_entries(entries)
         if reason is None:
-            _require_whole(channel, [entry for entry in found if entry.yanked])
+            _require_fit(channel, [entry for entry in found if entry.yanked])
             pool = Pool(after.published())
             findings = [pool.unmet_finding(entries[0], spec, "warning") for spec in pool.unmet(entries[0])]
+            findings += [*narrower_build(after, entries[0], "warning"), *hidden_locks(after, entries[0])]
         else:
             findings = [*_dependents(channel, after, entries[0]), *affected_locks(after, entries)]
         if change:
@@ -42,12 +45,17 @@ def _set_reason(channel: Channel, file: str, reason: str | None, dry_run: bool) 
     return CatalogEdit(entries, entries != found, findings)
 
 
-def _require_whole(channel: Channel, entries: Sequence[Entry]) -> None:
+def _require_fit(channel: Channel, entries: Sequence[Entry]) -> None:
+    for entry, frozen in clashing(entries, channel.catalog().frozen.values()):
+        raise MacgpuError(
+            f"{entry.filename} stays yanked, because {frozen.path} has the same name and other bytes.",
+            "Raise the recipe's build number, and publish the package again.",
+        )
     for entry in entries:
         if entry.pruned or not channel.holds_package(entry):
             raise MacgpuError(
-                f"{entry.filename} stays yanked: its file in the channel was pruned, lost or altered.",
-                "Publish the original file again, which restores it, and then undo the yank.",
+                f"{entry.filename} stays yanked, because its file was pruned, lost or altered.",
+                "Publish the original file again to restore it, and then undo the yank.",
             )
 
 
@@ -67,7 +75,7 @@ def _dependents(channel: Channel, catalog: Catalog, gone: Entry) -> Iterator[Fin
             left = [other for other in pool.providers(spec) if not other.yanked and other.filename not in out]
             if left or not pool.is_ours(spec):
                 other = f"such as {left[0].filename}" if left else "from conda-forge"
-                message = f"It needs {spec}, and must now use another, {other}."
+                message = f"This needs {spec}, and must now use another build, {other}."
                 findings[subject] = CODES.finding("dependency-yanked", subject, message)
                 continue
             message = f"It needs {spec}, and can no longer be installed."
