@@ -6,14 +6,14 @@ from scripts.reference import code_table, table
 
 _PAGE = """# The audit's findings and limits
 
-One cause is one finding, however many files it touches. Where a weakly linked library is at fault, the
-finding is a warning.
+The audit reports each cause once, however many files it affects. A fault in a weakly linked library is a
+warning.
 
 {codes}
 ## Limits
 
-Input past a limit is refused at the header that shows it. A tar has to be unpacked up to that header, unless
-a list of its files comes first, as conda's tools put it.
+The audit refuses a file as soon as it reads a header that is past one of these limits. It has to unpack a tar
+archive up to that header, unless the archive starts with a list of its files, as conda's packages do.
 
 {limits}"""
 

@@ -2,11 +2,12 @@
 
 import pytest
 
-from macgpu.audit import audit_paths
+from macgpu.audit import audit_environment, audit_paths
 from macgpu.errors import MacgpuError
 from support.audits import CUDA_RPATHS, EXTENSION, only, verdicts
 from support.machos import assemble
 from support.packages import Link, index_folder, make_package
+from support.symbol_tables import linked
 
 LIBB = {"lib/libb.dylib": assemble()}
 CUDART = "@rpath/libcudart.10.0.dylib"
@@ -114,6 +115,59 @@ def test_each_build_of_cudnn_is_in_its_own_place(audit, stock):
     stock("cudnn-mac", "7.4.2", "0", files={"lib/libcudnn.7.dylib": assemble()})
     assert verdicts(audit(in_environment, depends=PINS)) == []
     only(audit(on_the_mac, depends=PINS), "error unresolved-dylib")
+
+
+FULL_TOOLKIT = {"lib/libcudart.10.0.dylib": linked(exports=["_cudaMalloc"], install_name=CUDART)}
+
+
+def calling(name, library=CUDART, rpaths=CUDA_RPATHS):
+    return {EXTENSION: linked({library: [name]}, kind="bundle", rpaths=rpaths)}
+
+
+def test_cuda_symbols_are_bound_against_the_full_toolkit(audit, stock):
+    stock("cudatoolkit-mac", "10.0", "cuda100_2", track_features="empty")
+    assert +audit(calling("_cudaLater"), depends=PINS[:1]).symbols == {"unreadable": 1}
+    stock("cudatoolkit-mac", "10.0.130", "cuda100_2", files=FULL_TOOLKIT)
+    report = audit(calling("_cudaMalloc"), depends=PINS[:1])
+    assert (report.findings, +report.symbols) == ([], {"bound": 1})
+    finding = only(audit(calling("_cudaLater"), depends=PINS[:1]), "error missing-symbol")
+    assert "cudatoolkit-mac-10.0.130" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [
+        (calling("_cudaMalloc", rpaths=CUDA_RPATHS[1:]), "Add the rpath @loader_path/../../.."),
+        (calling("_nppiAdd", "@rpath/libnppial.10.0.dylib"), "holds only the libraries"),
+    ],
+    ids=["only the Mac's toolkit is in reach", "a library that the package leaves out"],
+)
+def test_with_the_full_toolkit_none_is_expected_on_the_mac(audit, stock, tmp_path, files, fix):
+    toolkit = stock("cudatoolkit-mac", "10.0.130", "cuda100_2", files=FULL_TOOLKIT)
+    assert fix in only(audit(files, depends=PINS[:1]), "error unresolved-dylib").fix
+    user = make_package(tmp_path / "user", "user", files=files, depends=PINS[:1])
+    only(audit_environment([toolkit, user])[user], "error unresolved-dylib")
+
+
+def test_an_installed_full_toolkit_is_all_that_an_environment_has(tmp_path):
+    record = {"conda-meta/cudatoolkit-mac-10.0.130-cuda100_2.json": b"{}"}
+    for path, content in (record | FULL_TOOLKIT | calling("_f", "@rpath/libcufft.10.0.dylib")).items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_bytes(content)
+    assert only(audit_paths([tmp_path]), "error unresolved-dylib").subject == "@rpath/libcufft.10.0.dylib"
+
+
+@pytest.mark.parametrize(
+    ("version", "needs", "expected"),
+    [
+        ("10.0.130", [CUDART, "@rpath/libcuda.dylib", "@rpath/CUDA.framework/Versions/A/CUDA"], []),
+        ("10.0.130", ["@rpath/libcusparse.10.0.dylib"], ["error unresolved-dylib"]),
+        ("10.1.243", [], ["error cuda-version-mismatch"]),
+    ],
+)
+def test_the_full_toolkit_itself(audit, version, needs, expected):
+    files = {**FULL_TOOLKIT, "lib/libcupti.10.0.dylib": assemble(needs=needs, rpaths=["@executable_path/"])}
+    assert verdicts(audit(files, "cudatoolkit-mac", version)) == expected
 
 
 def test_a_pin_may_come_through_a_dependency(audit, stock):

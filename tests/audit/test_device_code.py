@@ -1,7 +1,8 @@
 import pytest
 
-from macgpu.audit.gpus import _CARDS, Support, support
+from macgpu.audit.gpus import Support, support
 from macgpu.formats.fatbin import Container
+from macgpu_doctor.core.gpu_coverage import CARDS
 from macgpu_doctor.tables.gpus import DRIVEN_FAMILIES, NAMES, find_gpu
 from support.audits import EXTENSION, only, verdicts
 from support.machos import assemble, fatbin, gpu_library
@@ -50,8 +51,10 @@ def test_coverage_in_users_words(audit, code, text):
 
 
 def test_the_cards_named_agree_with_the_doctors_table():
-    for architecture, cards in _CARDS.items():
-        assert {find_gpu(card).capability for card in cards} == {str(architecture / 10)}
+    for architecture, cards in CARDS.items():
+        ids = [device for device, name in NAMES.items() if name.removeprefix("GeForce ") in cards]
+        assert {NAMES[device].removeprefix("GeForce ") for device in ids} == set(cards)
+        assert {find_gpu(device).capability for device in ids} == {str(architecture / 10)}
     driven = {gpu.capability for gpu in map(find_gpu, NAMES) if gpu.family in DRIVEN_FAMILIES}
     assert {capability for capability in driven if capability >= "3"} == {str(n / 10) for n in ALL}
 

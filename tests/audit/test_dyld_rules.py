@@ -191,13 +191,23 @@ def test_other_kinds_of_link_are_needs_too(audit, number):
     only(audit({"lib/liba.dylib": assemble(commands=[command])}), "error unresolved-dylib")
 
 
-@pytest.mark.parametrize(("provided", "expected"), [("2.0", ["error incompatible-dylib"]), ("2.1", [])])
-def test_compatibility_version(audit, provided, expected):
+@pytest.mark.parametrize(
+    ("required", "provided", "loads"),
+    [
+        ("2.1", "2.0", False),
+        ("2.1", "2.1", True),
+        ("1.0", "0", False),
+        ("0", "0", True),
+        ("65535.255.255", "1.0", True),
+        ("65535.255.254", "1.0", False),
+    ],
+)
+def test_compatibility_version(audit, required, provided, loads):
     files = {
-        "lib/liba.dylib": assemble(needs=[(NEEDED, "9", "2.1")], rpaths=["@loader_path"]),
+        "lib/liba.dylib": assemble(needs=[(NEEDED, "9", required)], rpaths=["@loader_path"]),
         "lib/libb.dylib": assemble(install_name=(NEEDED, "9", provided)),
     }
-    assert verdicts(audit(files)) == expected
+    assert verdicts(audit(files)) == ([] if loads else ["error incompatible-dylib"])
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,17 @@
 """Official wheels and conda-forge's packages."""
 
+import importlib.metadata
 import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from macgpu.audit import audit_paths
 from macgpu.formats.wheel import installed_path
@@ -176,3 +181,23 @@ def test_the_manuals_example(tmp_path):
     shown = manual.partition(f"$ macgpu {command}\n")[2].partition("```")[0]
     for passage in shown.split("[...]\n"):
         assert passage in printed
+
+
+def test_macgpus_own_dependencies_load_on_high_sierra(tmp_path):
+    """Python 3.12 is what scripts/prepare-mac installs. pip judges markers by the Python that runs it."""
+    required = map(Requirement, importlib.metadata.requires("macgpu"))
+    on_the_mac = {"python_version": "3.12", "sys_platform": "darwin", "extra": ""}
+    wanted = [
+        f"{each.name}{each.specifier}"
+        for each in required
+        if not each.marker or each.marker.evaluate(on_the_mac)
+    ]
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", "--dest", tmp_path]
+    subprocess.run(
+        [*pip, "--platform", "macosx_10_13_x86_64", "--python-version", "3.12", *wanted], check=True
+    )
+    report = audit_paths(tmp_path.glob("*.whl"))
+    assert complaints(report) == []
+    assert {"aiohttp", "py_rattler"} <= {
+        Path(binary["source"]).name.split("-")[0] for binary in report.binaries
+    }

@@ -45,7 +45,7 @@ def test_a_library_of_another_release_as_a_real_linker_made_them(audit, tmp_path
     older = make_macho(tmp_path / "libb.dylib", source="int old;")
     finding = audit({**files, "lib/libb.dylib": older.read_bytes()}).findings[0]
     assert finding[:3] == ("missing-symbol", "error", A)
-    assert finding.message == f"lib/liba.dylib lacks 1 symbol:\n  _added\nNeeded by {EXTENSION}."
+    assert finding.message == f"lib/liba.dylib lacks 1 symbol:\n  _added\nIt is needed by {EXTENSION}."
 
 
 def test_one_finding_for_each_library_with_a_count_a_few_names_and_the_users(audit):
@@ -61,7 +61,7 @@ def test_one_finding_for_each_library_with_a_count_a_few_names_and_the_users(aud
         "lib/liba.dylib lacks 10 symbols:",
         *(f"  _gone{number}" for number in range(4)),
         "  and 6 more",
-        f"Needed by {EXTENSION} and lib/libc.dylib.",
+        f"They are needed by {EXTENSION} and lib/libc.dylib.",
     ]
 
 
@@ -94,16 +94,31 @@ def test_where_an_import_is_sought(audit, libraries, binding):
     ("imports", "options", "expected"),
     [
         ({A: ["_x"], LIBSYSTEM: [CHKSTK]}, {"flags": {"_x": WEAK_IMPORT, CHKSTK: WEAK_IMPORT}}, {}),
-        ({A: ["_x"]}, {"flags": {"_x": WEAK_DEFINITION}}, {}),
         ({A: ["_x"]}, {"binds": b""}, {}),
         ({A: ["_x"]}, {"flat": True}, {"flat": 1}),
         ({ANY_LIBRARY: ["_PyErr_Clear"], LIBSYSTEM: ["_malloc"]}, {}, {"flat": 1, "from_macos": 1}),
     ],
-    ids=["weak import", "weak definition", "listed but not bound", "flat file", "dynamic lookup"],
+    ids=["weak import", "listed but not bound", "flat file", "dynamic lookup"],
 )
 def test_what_is_no_fault(audit, imports, options, expected):
     report = audit(extension(imports, **options) | library(A))
     assert (report.findings, counts(report)) == ([], expected)
+
+
+def test_a_reference_to_a_weak_definition_must_be_bound(audit, tmp_path):
+    built_against = make_macho(
+        tmp_path / "liba.dylib", source="__attribute__((weak)) int foo(void) { return 1; }"
+    )
+    source = "int foo(void); int use(void) { return foo(); }"
+    files = {
+        EXTENSION: make_macho(
+            tmp_path / "user", kind="bundle", source=source, flags=[built_against]
+        ).read_bytes()
+    }
+    assert verdicts(audit({**files, "lib/liba.dylib": built_against.read_bytes()})) == []
+    without = make_macho(tmp_path / "liba.dylib").read_bytes()
+    assert "_foo" in only(audit({**files, "lib/liba.dylib": without}), "error missing-symbol").message
+    only(audit(extension({A: ["_x"]}, flags={"_x": WEAK_DEFINITION}) | library(A)), "error missing-symbol")
 
 
 def test_a_missing_library_is_one_finding_and_its_symbols_are_unchecked(audit):

@@ -110,3 +110,19 @@ def test_a_file_that_conda_installed_is_to_be_replaced_and_not_rebuilt(tmp_path)
     (tmp_path / "conda-meta").mkdir()
     (tmp_path / "conda-meta/libzlib-1.3.2-0.json").write_text("{}")
     assert "Install older builds" in only(audit_paths([tmp_path]), "error macos-too-new").fix
+
+
+def test_a_universal_file_with_a_64_bit_header_is_refused(audit):
+    thin = assemble()
+    header = struct.pack(">IIIIQQII", 0xCAFEBABF, 1, 0x1000007, 3, 4096, len(thin), 12, 0)
+    only(audit({"lib/liba.dylib": header.ljust(4096, b"\0") + thin}), "error unsupported-fat-header")
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda thin: thin, lambda thin: fat(x86_64=thin)], ids=["thin", "universal"]
+)
+@pytest.mark.parametrize(("size", "expected"), [(4095, ["error damaged-binary"]), (4096, [])])
+def test_a_binary_has_at_least_one_page(audit, wrap, size, expected):
+    segment = load_command(0x19, struct.pack("<16s4Q4I", b"__TEXT", 0, 4096, 0, size, 7, 5, 0, 0))
+    header = struct.pack("<8I", 0xFEEDFACF, 0x1000007, 3, 8, 1, len(segment), 0, 0)
+    assert verdicts(audit({"lib/tiny.so": wrap((header + segment).ljust(size, b"\0"))})) == expected

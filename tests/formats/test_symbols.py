@@ -83,11 +83,11 @@ def test_only_what_the_bind_opcodes_name_is_imported(listed, data):
     assert read(linked({A: listed}, binds=binds)).imports(0) == bound
 
 
-def test_weak_symbols_are_not_needed_and_a_flat_file_names_no_library():
+def test_weak_imports_are_not_needed_and_a_flat_file_names_no_library():
     imports, flags = {A: ["_a", "_b", "_c"]}, {"_a": WEAK_IMPORT, "_b": WEAK_DEFINITION}
-    assert read(linked(imports, flags=flags)).imports(0) == [b"_c"]
+    assert read(linked(imports, flags=flags)).imports(0) == [b"_b", b"_c"]
     flat = read(linked(imports, flags=flags, flat=True))
-    assert (flat.imports(0), flat.imports(FLAT)) == ([], [b"_c"])
+    assert (flat.imports(0), flat.imports(FLAT)) == ([], [b"_b", b"_c"])
 
 
 @pytest.mark.parametrize(

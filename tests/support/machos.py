@@ -18,6 +18,7 @@ _STUB = """--- !tapi-tbd
 tbd-version: 4
 targets: [ {arch}-macos ]
 install-name: '{name}'
+compatibility-version: 0
 exports:
   - targets: [ {arch}-macos ]
     symbols: [ {symbol} ]
@@ -67,7 +68,7 @@ def make_macho(
         link = [tool("llvm", "ld64.lld"), "-arch", arch, "-platform_version", "macos", min_macos, min_macos]
         link += [f"-{kind}", "-headerpad", hex(headerpad), "-o", path.absolute(), "c.o", *flags]
         if kind == "dylib":
-            link += ["-install_name", install_name or f"@rpath/{path.name}"]
+            link += ["-install_name", install_name or f"@rpath/{path.name}", "-compatibility_version", "1"]
         if version:
             link += ["-current_version", version]
         for number, name in enumerate([*needs, *weak, LIBSYSTEM]):

@@ -63,7 +63,7 @@ def check_cuda_versions(contents: Contents, dependencies: Dependencies) -> Itera
         yield fault(
             "cudnn-version-mismatch" if is_cudnn else "cuda-version-mismatch",
             listing(dependencies.pins(package)),
-            f"This pin does not supply {listing(names, at_most=6)}.\nNeeded by {few(paths)}.",
+            f"This pin does not supply {listing(names, at_most=6)}, needed by {few(paths)}.",
             f"Build against the pinned version, or pin {package} to the version that was used.",
             severity="warning" if all(dylib.weak for dylib in dylibs) else "error",
             binaries=paths,
@@ -71,6 +71,7 @@ def check_cuda_versions(contents: Contents, dependencies: Dependencies) -> Itera
     if TOOLKIT_PACKAGE not in wrong:
         yield from _check_pin_is_tight(list(users), dependencies)
     yield from _check_packed_cudnn(contents)
+    yield from _check_packed_toolkit(contents)
 
 
 def _check_pin_is_tight(dylibs: list[Dylib], dependencies: Dependencies) -> Iterator[Fault]:
@@ -84,7 +85,11 @@ def _check_pin_is_tight(dylibs: list[Dylib], dependencies: Dependencies) -> Iter
             "loose-cuda-pin" if working else "cuda-version-mismatch",
             listing(dependencies.pins(TOOLKIT_PACKAGE)),
             f"This pin admits CUDA {listing(admitted)}, but the binaries load with "
-            + (f"{listing(working)} alone." if working else "none: they mix the libraries of several."),
+            + (
+                f"{listing(working)} alone."
+                if working
+                else "none of those, because they mix the libraries of several toolkits."
+            ),
             f"Pin it as `{TOOLKIT_PACKAGE} {working[-1]}.*`." if working else "Build against one toolkit.",
             severity="warning" if working else "error",
         )
@@ -100,6 +105,25 @@ def _check_packed_cudnn(contents: Contents) -> Iterator[Fault]:
             yield fault(
                 "cudnn-version-mismatch",
                 path,
-                f"It is cuDNN {release}, in a package of version {version}.",
+                f"This library is cuDNN {release}, but the package has version {version}.",
                 f"Build {CUDNN_PACKAGE} from the archive of cuDNN {version}.",
             )
+
+
+def _check_packed_toolkit(contents: Contents) -> Iterator[Fault]:
+    if not contents.package or contents.package.name != TOOLKIT_PACKAGE:
+        return
+    version = contents.package.version
+    strays = [
+        path
+        for path in contents.binaries
+        if (library := parse_library(path))
+        and not any(has_prefix(version, each) for each in library.toolkits())
+    ]
+    if strays:
+        yield fault(
+            "cuda-version-mismatch",
+            listing(strays, at_most=1),
+            f"The package has version {version}, but holds libraries of another toolkit: {few(strays)}.",
+            f"Build {TOOLKIT_PACKAGE} from NVIDIA's installer of CUDA {version}.",
+        )

@@ -7,6 +7,7 @@ from pathlib import Path
 from posixpath import basename
 
 from macgpu.audit.contents import Contents, read_contents
+from macgpu.audit.nvidia import parse_library
 from macgpu.errors import MacgpuError
 from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import read_file_names, read_index
@@ -44,6 +45,13 @@ class Dependencies:
     def files_of(self, name: str) -> list[str] | None:
         """None unless it is a dependency that we can read."""
         return next((list(other.binaries) for other in self._others if other.distribution == name), None)
+
+    def holds_libraries(self, name: str) -> bool:
+        """Whether the cudatoolkit-mac or cudnn-mac that gets installed is a full build, not an empty one."""
+        files = self.files_of(name)
+        if files is None and name in self._contents.installed:  # An environment on disk.
+            files = list(self._contents.binaries)
+        return any(library.package == name for library in map(parse_library, files or ()) if library)
 
     def holder(self, file_name: str) -> str | None:
         """The place of a file of that name in a dependency."""

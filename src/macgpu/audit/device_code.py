@@ -39,7 +39,8 @@ def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterato
             yield fault(
                 "no-device-code",
                 framework,
-                "It is a GPU framework, but no binary in it holds GPU code: this is a CPU-only build.",
+                "This package should be a GPU framework, but none of its binaries holds GPU code, so it is "
+                "a CPU-only build.",
                 "Find in the build log why CUDA was not used, or start from a wheel that was built with it.",
             )
         return
@@ -59,7 +60,7 @@ def check_device_code(contents: Contents, dependencies: Dependencies) -> Iterato
             "no-usable-gpu",
             contents.name,
             f"No GPU that High Sierra can drive can run {'any' if is_hopeless else 'all'} of the kernels in "
-            f"{few(code)}. There are cubins for: {_spell(sorted(held)) or 'none'}.",
+            f"{few(code)}. They were compiled for {_spell(sorted(held)) or 'no architecture'}.",
             "Build every source file for 3.0, 3.5, 5.0, 5.2 and 6.1.",
             severity="error" if is_hopeless else "warning",
         )
@@ -100,8 +101,8 @@ def _missing_architectures(
     return fault(
         "missing-architecture",
         contents.name,
-        f"Its recipe promises {_spell(missing)}, but some or all of the kernels in {few(lacking)} "
-        f"were not compiled for that.\nAs it is, it {describe_gpus(contents)}.",
+        f"The package's recipe promises {_spell(missing)}, but some or all of the kernels in {few(lacking)} "
+        f"were not compiled for that.\nThe package {describe_gpus(contents)}.",
         "Make the build use `cuda_architectures` of the variant file for every source file.",
     )
 

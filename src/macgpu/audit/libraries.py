@@ -14,9 +14,14 @@ from macgpu.audit.environment import Image
 from macgpu.audit.nvidia import parse_library
 from macgpu.audit.suppliers import Suppliers
 from macgpu.findings import Severity
+from macgpu.formats.macho import Version
+from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
 from macgpu_doctor.core.wording import column, few, listing
 
-MATCH_THE_LIBRARY = "Install the release of the library that was built against, or build against this one."
+MATCH_THE_LIBRARY = (
+    "Install the release of the library that the binary was built with, or build it again with this one."
+)
+_ANY_VERSION = Version.unpack(0xFFFFFFFF)  # dyld's only wildcard. A library of version 0.0.0 is not excused.
 
 
 def check_libraries(contents: Contents, dependencies: Dependencies, links: list[Link]) -> Iterator[Fault]:
@@ -78,18 +83,23 @@ def _load_fault(code: str, subject: str, message: str, fix: str, links: list[Lin
 def _needed_by(links: list[Link]) -> str:
     users = few(link.user.path for link in links)
     if _severity(links) == "warning":
-        return f"Weakly linked by {users}: loading goes on without it, but a call into it crashes."
-    return f"Needed by {users}."
+        return (
+            f"It is weakly linked by {users}, which will load without it, but will crash on a call into it."
+        )
+    return f"It is needed by {users}."
 
 
 def _unresolved(contents: Contents, misses: list[Link], fix: str) -> Fault:
     name = misses[0].library.name
     places = [contents.show(place) for link in misses for place in link.target.places]
-    message = f"dyld will not find it. {_needed_by(misses)}\n"
-    message += f"Sought at:{column([*places, system.fallback_path(name)])}"
+    message = f"macOS will not find this library. {_needed_by(misses)}\n"
+    message += f"macOS looks for it at:{column([*places, system.fallback_path(name)])}"
     rpaths = (rpath for link in misses for rpath in link.user.macho.rpaths)
     if is_useless(name) and not name.startswith("@rpath/"):
-        message += "\nIts name is relative, so dyld takes it from the user's working folder, not the rpaths."
+        message += (
+            "\nThe library's name is a relative path, so macOS looks in the user's working folder and not "
+            "in the rpaths."
+        )
     elif any(map(is_useless, rpaths)):
         message += "\nRpaths that are relative, or use Linux's $ORIGIN, find nothing."
     return _load_fault("unresolved-dylib", name, message, fix, misses)
@@ -101,14 +111,26 @@ def _fix(contents: Contents, dependencies: Dependencies, link: Link, holder: str
         folder = f"@loader_path/{relpath(dirname(holder), dirname(link.user.place))}"
         folder = folder.removesuffix("/.")
         if name == f"@rpath/{basename(name)}":
-            return f"It is at {contents.show(holder)}. Add the rpath {folder}."
-        return f"It is at {contents.show(holder)}. Link it as {folder}/{basename(name)}."
+            return f"The library is at {contents.show(holder)}. Add the rpath {folder}."
+        return f"The library is at {contents.show(holder)}. Link it as {folder}/{basename(name)}."
     if not (library := parse_library(name)):
         return "Ship the library, or depend on the package that has it, and link it through an rpath."
     if contents.wheel:
-        return "`macgpu import-wheel` makes a package of the wheel that has the rpaths."
+        return (
+            "Run `macgpu import-wheel`, which turns the wheel into a package that can find CUDA's libraries."
+        )
     if contents.package and not dependencies.pins(library.package):
         return f"Add {library.package} to the run requirements, and the toolkit's lib folder to the rpaths."
+    if dependencies.holds_libraries(library.package):
+        parts = (
+            "the libraries that PyTorch and TensorFlow need"
+            if library.package == TOOLKIT_PACKAGE
+            else "one release"
+        )
+        return (
+            f"{library.package} holds only {parts}. Build without this library, or ship it in a package of "
+            "its own."
+        )
     return "Add these rpaths: the environment's lib, the toolkit's lib, and /usr/local/cuda/lib."
 
 
@@ -119,7 +141,8 @@ def _leaked(misses: list[Link]) -> Fault:
         name,
         f"This path belongs to {system.builder_folder(name)} on the machine that made the build. "
         + _needed_by(misses),
-        "Build without that library in reach, or take it from a conda package and link it through @rpath.",
+        "Build on a machine where the compiler cannot find that library, or take it from a conda package "
+        "and link it through @rpath.",
         misses,
     )
 
@@ -139,7 +162,8 @@ def _doubted(misses: list[Link]) -> Fault:
     return fault(
         "unknown-system-library",
         listing(names, at_most=1),
-        f"High Sierra is not known to have:{column(names)}\n{_needed_by(misses)}",
+        f"High Sierra is not known to have these libraries:{column(names)}\nThey are needed by "
+        f"{few(link.user.path for link in misses)}.",
         "Look for the file on a High Sierra Mac. If it is not there, build with the 10.13 SDK.",
     )
 
@@ -149,8 +173,9 @@ def _unchecked(contents: Contents, candidates: dict[str, list[str]]) -> Fault:
     return fault(
         "unchecked-dylib",
         contents.name,
-        f"These are unchecked, because what may supply them could not be read:{column(lines, 30)}",
-        "Install it with its dependencies, and audit the environment's folder.",
+        "These libraries were not checked, because the audit could not read the packages that may supply "
+        f"them:{column(lines, 30)}",
+        "Install the package with its dependencies, and audit the environment's folder.",
     )
 
 
@@ -158,15 +183,15 @@ def _check_compatibility(links: list[Link]) -> Iterator[Fault]:
     too_old: dict[Image, list[Link]] = defaultdict(list)
     for link in links:
         if (found := link.target.image) and found.macho.identity:
-            declared = found.macho.identity.compatibility_version
-            if any(declared) and declared < link.library.compatibility_version:
+            required = link.library.compatibility_version
+            if required != _ANY_VERSION and found.macho.identity.compatibility_version < required:
                 too_old[found].append(link)
     for found, group in too_old.items():
         wanted = max(link.library.compatibility_version for link in group)
         yield _load_fault(
             "incompatible-dylib",
             found.path,
-            f"Its compatibility version is below {wanted}, so dyld refuses it. {_needed_by(group)}",
+            f"Its compatibility version is below {wanted}, so macOS refuses to load it. {_needed_by(group)}",
             MATCH_THE_LIBRARY,
             group,
         )
@@ -181,7 +206,8 @@ def _check_rpaths(contents: Contents) -> Iterator[Fault]:
             "builder-rpath",
             contents.name,
             f"Rpaths of {few(sorted(path for _, path in leaked))} lead to the builder's machine. "
-            f"Whatever a user has there can be loaded:{column(sorted(rpath for rpath, _ in leaked), 5)}",
+            "Any library that a user has in these folders could be loaded:"
+            f"{column(sorted(rpath for rpath, _ in leaked), 5)}",
             "Remove them with `install_name_tool -delete_rpath`.",
             severity="warning" if contents.package else "info",
         )

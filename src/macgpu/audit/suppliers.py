@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from posixpath import basename, dirname
 
 from macgpu.audit import system
@@ -51,10 +52,11 @@ class Suppliers:
     def __init__(self, contents: Contents, dependencies: Dependencies) -> None:
         self._contents = contents
         self._dependencies = dependencies
+        self._holds_libraries = cache(dependencies.holds_libraries)
 
     def supplier(self, name: str, places: Sequence[str]) -> Source | None:
         """Who is known to have a library that no place showed. The cheap answers come first."""
-        if any(map(is_driver, places)):
+        if any(map(is_driver, (*places, system.fallback_path(name, system.LOCAL_FRAMEWORKS_FOLDER)))):
             return "NVIDIA"
         if system.has_library(system.fallback_path(name)) and not system.builder_folder(name):
             return "macOS"
@@ -88,12 +90,13 @@ class Suppliers:
         library = parse_library(place)
         if not library or not self._dependencies.pins(library.package):
             return False
-        if library.package == CUDNN_PACKAGE:
-            files = self._dependencies.files_of(CUDNN_PACKAGE)
-            if any(map(parse_library, files or ())):
-                return False  # This build holds the library itself, so one on the Mac is not promised.
-            if files is None and self._contents.package and dirname(place) == f"{self._contents.prefix}/lib":
-                return True  # It is not in the channel, and either build of it may be installed.
+        if self._holds_libraries(library.package):
+            return False  # Whoever installs a full build need not have anything of NVIDIA's but the drivers.
+        is_unknown_cudnn = (
+            library.package == CUDNN_PACKAGE and self._dependencies.files_of(CUDNN_PACKAGE) is None
+        )
+        if is_unknown_cudnn and self._contents.package and dirname(place) == f"{self._contents.prefix}/lib":
+            return True  # It is not in the channel, and either build of it may be installed.
         toolkits = [
             toolkit for toolkit in pinned_toolkits(self._dependencies) if toolkit in library.toolkits()
         ]

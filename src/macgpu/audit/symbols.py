@@ -115,7 +115,10 @@ def _fault(contents: Contents, missing: set[bytes], links: list[Link]) -> Fault:
     lines = (_shortened(name) + (f" (macOS {rows[name].release})" if name in rows else "") for name in names)
     users = [link.user.path for link in links]
     count = f"{len(names):,} symbol{'' if len(names) == 1 else 's'}"
-    message = f"{holder} lacks {count}:{column(lines, 4)}\nNeeded by {few(users)}."
+    message = (
+        f"{holder} lacks {count}:{column(lines, 4)}\n{'It is' if len(names) == 1 else 'They are'} needed by "
+        f"{few(users)}."
+    )
     severity: Severity = "error" if is_certain else "warning"
     return fault("missing-symbol", library.name, message, fix, severity=severity, binaries=users)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 FALLBACK_FOLDER = "/usr/lib"
 FRAMEWORKS_FOLDER = "/System/Library/Frameworks"
+LOCAL_FRAMEWORKS_FOLDER = "/Library/Frameworks"  # dyld falls back to this too. The CUDA driver is in it.
 
 # The libraries of /usr/lib that programs commonly link. Each is also there with no version in its name.
 # The list is not complete, so a name that it lacks is doubted, never refused.
@@ -65,10 +66,10 @@ def is_meant_as_apples(install_name: str, places: Iterable[str]) -> bool:
     )
 
 
-def fallback_path(install_name: str) -> str:
+def fallback_path(install_name: str, frameworks: str = FRAMEWORKS_FOLDER) -> str:
     """Where dyld looks last. It also tries ~/lib and /usr/local/lib, which a clean Mac does not have."""
     if framework := _FRAMEWORK_PATH.search(install_name):
-        return f"{FRAMEWORKS_FOLDER}/{framework[1]}"
+        return f"{frameworks}/{framework[1]}"
     return f"{FALLBACK_FOLDER}/{install_name.rpartition('/')[2]}"
 
 

@@ -18,10 +18,12 @@ _MAX_HEADER_SIZE = 32 * 1024  # MAX_MACH_O_HEADER_AND_LOAD_COMMANDS_SIZE of dyld
 
 _REBUILD = "Build it with MACOSX_DEPLOYMENT_TARGET=10.13 or lower."
 _REBUILD_FOR_X86_64 = "Build it with -arch x86_64."
-_OLDER_WHEEL = "Take an earlier release, or build it with MACOSX_DEPLOYMENT_TARGET=10.13 or lower."
+_OLDER_WHEEL = (
+    "Use an earlier release of the wheel, or build it with MACOSX_DEPLOYMENT_TARGET=10.13 or lower."
+)
 _REINSTALL = (
     "Install older builds of the packages that hold these files. "
-    "Off High Sierra, tell the solver with CONDA_OVERRIDE_OSX=10.13.6."
+    "On a machine that does not run High Sierra, set CONDA_OVERRIDE_OSX=10.13.6 first."
 )
 
 
@@ -30,28 +32,34 @@ def check_files(contents: Contents) -> Iterator[Fault]:
         yield _file_fault(
             "damaged-binary",
             contents.damaged,
-            f"Not whole:{column(f'{path}: {reason}' for path, reason in contents.damaged.items())}",
-            "Copy or build it again. A full disk, or a tool that rewrites binaries, can do this.",
+            "These files are damaged:"
+            f"{column(f'{path}: {reason}' for path, reason in contents.damaged.items())}",
+            "Copy or build the files again. A full disk, or a tool that rewrites binaries, can cause this "
+            "damage.",
         )
     if contents.false_libraries:
         yield _file_fault(
             "not-a-library",
             contents.false_libraries,
-            f"Named as a library, but not Mach-O:{column(contents.false_libraries, 5)}",
-            "Look at the file. A link that was packed as text, or a damaged start, looks like this.",
+            "These files are named like libraries, but are not macOS binaries:"
+            f"{column(contents.false_libraries, 5)}",
+            "Check each file. It may be a symbolic link that was packed as text, or its first bytes may be "
+            "damaged.",
         )
     if contents.package and contents.package.paths is None:
         yield fault(
             "no-file-list",
             contents.name,
-            "It has neither info/paths.json nor info/files, so its files could not be checked against them.",
+            "The package has neither info/paths.json nor info/files, so the audit cannot tell whether a "
+            "file is missing.",
             "Make the package with conda-build.",
         )
     if contents.path.is_dir() and not (contents.package or contents.binaries or contents.damaged):
         yield fault(
             "nothing-to-audit",
             contents.name,
-            "It holds no Mach-O file. Packages and wheels inside a folder are not opened.",
+            "The folder holds no macOS binary. The audit does not open the packages and wheels inside a "
+            "folder.",
             "Name the packages or wheels themselves.",
         )
 
@@ -103,7 +111,7 @@ def _check_operating_system(contents: Contents) -> Iterator[Fault]:
         if binary.platforms and not binary.min_macos:
             foreign[listing(binary.platforms)].append(path)
     for system, paths in foreign.items():
-        message = f"Built for {system}, not macOS: {few(paths)}."
+        message = f"These files were built for {system}, not macOS: {few(paths)}."
         yield _file_fault("wrong-platform", paths, message, "Use a build for macOS.")
 
 
@@ -122,7 +130,10 @@ def _check_architecture(contents: Contents) -> Iterator[Fault]:
         if binary.kind == "executable" and "i386" in binary.architectures
     ]
     if old:
-        message = f"These programs are 32-bit. High Sierra runs them, but they are unchecked: {few(old)}."
+        message = (
+            "These programs are 32-bit. High Sierra runs them, but the audit does not check them: "
+            f"{few(old)}."
+        )
         yield fault(
             "wrong-architecture", listing(old, at_most=1), message, _REBUILD_FOR_X86_64, severity="warning"
         )
@@ -162,7 +173,10 @@ def _check_minimum_macos(contents: Contents, failing: Collection[str] | None) ->
         message = f"The minimum macOS is {versions}, and High Sierra is 10.13: {few(too_new)}."
         if may_load := [path for path in too_new if failing is not None and path not in failing]:
             which = "" if len(may_load) == len(too_new) else f" in {few(may_load)}"
-            message += f"\nOnly the stamp is too high{which}: no missing symbol was found, so it may load."
+            message += (
+                f"\nOnly the declared version is too high{which}. No symbol was found missing, so the file "
+                "may load."
+            )
         # dyld does not refuse a file for its stamp, so any fault that stops one is named before this.
         yield fault("macos-too-new", listing(too_new, at_most=1), message, older_build(contents))
 
@@ -183,3 +197,9 @@ def check_load_commands(contents: Contents) -> Iterator[Fault]:
     if large := [path for path, binary in contents.binaries.items() if binary.header_size > _MAX_HEADER_SIZE]:
         message = f"High Sierra's dyld reads at most 32 KiB of load commands, and refuses {few(large)}."
         yield _file_fault("header-too-large", large, message, "Link with fewer rpaths.")
+    if wide := [path for path, binary in contents.binaries.items() if binary.has_64_bit_fat_header]:
+        message = (
+            f"High Sierra cannot read a universal file that has a 64-bit header, and refuses {few(wide)}."
+        )
+        fix = "Keep only the Intel code with `lipo -thin x86_64`, or run lipo without -fat64."
+        yield _file_fault("unsupported-fat-header", wide, message, fix)

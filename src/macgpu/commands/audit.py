@@ -29,8 +29,8 @@ def command(paths: tuple[Path, ...], channel: Path, as_json: bool) -> None:
     """Check that a package will load on High Sierra, and on which GPUs.
 
     PATH is a .conda, a .tar.bz2, a wheel, one Mach-O file, or a folder such as an installed environment.
-    Each library and each imported symbol is sought as dyld would seek it. Nothing is run or unpacked, so
-    any machine can do it. Dependencies are read from the channel and from the other paths. The exit status
+    The audit looks for each library and each imported symbol as macOS would. It runs nothing, so it works
+    on any machine. Dependencies are read from the channel and from the other paths. The exit status
     is 1 if there is an error.
 
     \b
@@ -82,7 +82,7 @@ def _all_clear(report: "Report") -> str:
     count = len(report.binaries)
     summary = f"No errors in {count} Mach-O file{'' if count == 1 else 's'}"
     is_partial = any(finding.code == "unchecked-dylib" for finding in report.findings)
-    summary += ", but some libraries are unchecked." if is_partial else "."
+    summary += ", but some libraries could not be checked." if is_partial else "."
     if unchecked := report.symbols["flat"] + report.symbols["unreadable"]:
-        summary += f" Unchecked: {unchecked:,} of {report.symbols.total():,} imported symbols."
+        summary += f" {unchecked:,} of the {report.symbols.total():,} imported symbols could not be checked."
     return summary

@@ -12,15 +12,22 @@ channel_option = click.option(
     default="channel",
     show_default=True,
     metavar="DIR",
-    help="The folder that holds osx-64/ and noarch/.",
+    help="The channel's folder, which holds osx-64/ and noarch/.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
 cuda_option = click.option(
-    "--cuda", multiple=True, metavar="VERSION", help="Only the stacks with this toolkit. May be repeated."
+    "--cuda",
+    multiple=True,
+    metavar="VERSION",
+    help="Use only the stacks (sets of versions) that have this CUDA toolkit. May be repeated.",
 )
 stack_option = click.option(
-    "--stack", "stacks", multiple=True, metavar="NAME", help="Only this stack. May be repeated."
+    "--stack",
+    "stacks",
+    multiple=True,
+    metavar="NAME",
+    help="Use only this stack (set of versions). May be repeated.",
 )
 
 

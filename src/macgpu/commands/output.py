@@ -23,7 +23,7 @@ __all__ = [
 
 
 def print_notice(text: str) -> None:
-    """Say what is going on, such as a wait for a lock, apart from the result."""
+    """Say what is going on, such as a wait for another process, apart from the result."""
     say(text, err=True)
 
 

@@ -23,9 +23,11 @@ _THIN = {
     b"\xfe\xed\xfa\xcf": ">",
     b"\xfe\xed\xfa\xce": ">",
 }
-_FAT = {b"\xca\xfe\xba\xbe": struct.Struct(">IIII4x"), b"\xca\xfe\xba\xbf": struct.Struct(">IIQQ8x")}
+_FAT_64 = b"\xca\xfe\xba\xbf"
+_FAT = {b"\xca\xfe\xba\xbe": struct.Struct(">IIII4x"), _FAT_64: struct.Struct(">IIQQ8x")}
 _OLDEST_JAVA = 45  # A class file has the same magic, and its version where a fat file counts its slices.
 _HEADER_SIZE = 32
+_FIRST_PAGE = 4096  # dyld reads this much from the start of a slice, and refuses a file that has less.
 _TWO_LEVEL = 0x80  # A flag of the header: each import names its library.
 
 _KINDS: dict[int, Kind] = {2: "executable", 6: "dylib", 8: "bundle"}
@@ -88,6 +90,7 @@ class MachO:
     platforms: dict[str, Version] = field(default_factory=dict)  # The oldest release of each.
     required_commands: set[int] = field(default_factory=set)  # dyld must know these, or refuse the file.
     header_size: int = 0  # With the load commands.
+    has_64_bit_fat_header: bool = False
     device_code: frozenset[Container] = frozenset()
     symbols: Symbols | None = None
     unread_imports: int = 0  # How many it has, if its tables are in an order that hides `symbols`.
@@ -143,6 +146,7 @@ def _read_fat(content: Cursor) -> MachO | None:
         if binary.architectures != [chosen]:
             raise MachOError(f"its {chosen} slice holds {binary.architectures[0]} code")
         binary.architectures = list(slices)
+        binary.has_64_bit_fat_header = magic == _FAT_64
     return binary
 
 
@@ -171,6 +175,10 @@ def _read_slice(content: Cursor, size: int) -> MachO | None:
             fatbins += [span for name, span in _sections(command) if name == (b"__NV_CUDA", b"__nv_fatbin")]
     if not any(number == _SEGMENT for number, _ in commands):
         raise MachOError("it has no segments")
+    if content.size - start < _FIRST_PAGE:
+        raise MachOError(
+            f"it is too short: dyld needs {_FIRST_PAGE:,} bytes, and it has {content.size - start:,}"
+        )
 
     for span in sorted(fatbins):
         if start + span.offset < content.position:

@@ -22,7 +22,7 @@ MAX_NAME_BYTES = 64 * 2**20
 FLAT = -1  # In place of a library's position: dyld seeks the symbol in whatever is loaded.
 
 ENTRY = struct.Struct("<I2xH8x")  # Offset of the name, flags.
-_WEAK = 0xC0  # A weak import, or a reference to a weak definition.
+_WEAK_IMPORT = 0x40  # dyld excuses only this. A reference to a weak definition (0x80) must still be bound.
 _REEXPORT = 0x8
 _TOO_MANY = "it has more symbols than macgpu reads"
 
@@ -98,7 +98,8 @@ def read_symbols(content: Cursor, tables: Tables, libraries: int) -> Symbols | N
     bound = _bound_names(content, binds)
     packed = _compress(content, trie)
     exported = [offset for offset, _ in _entries(content, defined)]
-    needed = [(offset, flags) for offset, flags in _entries(content, tables.undefined) if not flags & _WEAK]
+    undefined = _entries(content, tables.undefined)
+    needed = [(offset, flags) for offset, flags in undefined if not flags & _WEAK_IMPORT]
     names = _names(content, tables.strings, [*exported, *(offset for offset, _ in needed)])
 
     imports = defaultdict(list)
