@@ -21,6 +21,7 @@ COMMANDS = {
     "import-wheel": "import_wheel",
     "publish": "publish",
     "freeze": "freeze",
+    "lock": "lock",
     "list": "list_packages",
     "verify": "verify",
     "yank": "yank",

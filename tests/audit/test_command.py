@@ -58,7 +58,7 @@ def test_the_table_ends_with_the_gpus_and_the_verdict(tmp_path):
 
 def test_unchecked_is_not_called_passed_and_the_channel_settles_it(tmp_path):
     package = make_package(tmp_path, "a", files={"lib/liba.dylib": NEEDS_B}, depends=["b"])
-    assert "some libraries are unchecked" in run(package, "--channel", tmp_path / "channel").stdout
+    assert "some libraries could not be checked" in run(package, "--channel", tmp_path / "channel").stdout
     assert not (tmp_path / "channel").exists()
     make_package(tmp_path / "channel" / "osx-64", "b", files={"lib/libb.dylib": assemble()})
     assert "unchecked" not in run(package, "--channel", index_folder(tmp_path / "channel")).stdout

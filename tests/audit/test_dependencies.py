@@ -137,7 +137,10 @@ def test_cuda_symbols_are_bound_against_the_full_toolkit(audit, stock):
 @pytest.mark.parametrize(
     ("files", "fix"),
     [
-        (calling("_cudaMalloc", rpaths=CUDA_RPATHS[1:]), "Add the rpath @loader_path/../../.."),
+        (
+            {"bin/tool": assemble(kind="execute", needs=[CUDART], rpaths=CUDA_RPATHS[1:])},
+            "@loader_path/../lib",
+        ),
         (calling("_nppiAdd", "@rpath/libnppial.10.0.dylib"), "holds only the libraries"),
     ],
     ids=["only the Mac's toolkit is in reach", "a library that the package leaves out"],

@@ -59,8 +59,9 @@ def test_says_once_who_needs_it_and_where_it_was_sought(audit):
         audit({f"lib/lib{number}.dylib": library for number in range(9)}), "error unresolved-dylib"
     )
     assert finding.message.splitlines() == [
-        "dyld will not find it. Needed by lib/lib0.dylib, lib/lib1.dylib, lib/lib2.dylib and 6 more.",
-        "Sought at:",
+        "macOS will not find this library. It is needed by lib/lib0.dylib, lib/lib1.dylib, lib/lib2.dylib "
+        "and 6 more.",
+        "macOS looks for it at:",
         "  $PREFIX/lib/deps/libb.dylib",
         "  /opt/deps/libb.dylib",
         "  /usr/lib/libb.dylib",
@@ -75,7 +76,7 @@ def test_a_library_inherits_the_rpaths_of_each_binary_that_loads_it(audit):
     }
     assert verdicts(audit(files)) == []
     files["bin/bad"] = program(needs=["@loader_path/../lib/liba.dylib"])
-    assert "Needed by lib/liba.dylib" in only(audit(files), "error unresolved-dylib").message
+    assert "needed by lib/liba.dylib" in only(audit(files), "error unresolved-dylib").message
 
 
 def test_an_inherited_loader_path_is_that_of_the_binary_that_has_it(audit):

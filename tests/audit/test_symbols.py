@@ -121,6 +121,12 @@ def test_a_reference_to_a_weak_definition_must_be_bound(audit, tmp_path):
     only(audit(extension({A: ["_x"]}, flags={"_x": WEAK_DEFINITION}) | library(A)), "error missing-symbol")
 
 
+@pytest.mark.parametrize(("holder", "has_it"), [("libc++.1", False), ("libc++abi", True)])
+def test_a_symbol_that_only_one_library_of_high_sierra_has(audit, holder, has_it):
+    report = audit(extension({f"/usr/lib/{holder}.dylib": ["___cxa_deleted_virtual"]}))
+    assert verdicts(report) == ([] if has_it else ["error missing-symbol"])
+
+
 def test_a_missing_library_is_one_finding_and_its_symbols_are_unchecked(audit):
     report = audit(extension({A: ["_x"]}))
     assert (verdicts(report), counts(report)) == (["error unresolved-dylib"], {"unreadable": 1})
@@ -132,7 +138,7 @@ def test_a_missing_library_is_one_finding_and_its_symbols_are_unchecked(audit):
         (LIBSYSTEM, CHKSTK, "error", "10.15"),
         ("/usr/lib/libc++.1.dylib", FILESYSTEM, "error", "10.15"),
         ("/usr/lib/libobjc.A.dylib", "_objc_alloc_init", "error", "10.14.4"),
-        (LIBSYSTEM, "___ulock_wait2", "warning", "11.0"),
+        (LIBSYSTEM, "_dispatch_async_and_wait", "warning", "10.14"),
     ],
 )
 def test_a_symbol_that_came_after_high_sierra(audit, holder, name, severity, release):
@@ -178,7 +184,7 @@ def test_a_name_that_is_long_or_not_text_is_shown_safely(audit):
     [
         (extension({LIBSYSTEM: ["_malloc"]}, min_macos="10.15"), True),
         (extension({LIBSYSTEM: [CHKSTK]}, min_macos="10.15"), False),
-        (extension({LIBSYSTEM: ["___ulock_wait2"]}, min_macos="11.0"), False),
+        (extension({LIBSYSTEM: ["_dispatch_async_and_wait"]}, min_macos="11.0"), False),
         (extension({A: []}, min_macos="10.15"), False),
         (extension({A: []}, min_macos="10.15") | library(A, {LIBSYSTEM: [CHKSTK]}), False),
     ],
@@ -187,7 +193,7 @@ def test_a_name_that_is_long_or_not_text_is_shown_safely(audit):
 def test_a_stamp_that_is_too_high_says_whether_the_file_may_load(audit, files, may_load):
     (finding,) = [finding for finding in audit(files).findings if finding.code == "macos-too-new"]
     assert finding.severity == "error"
-    assert ("no missing symbol was found, so it may load" in finding.message) == may_load
+    assert ("so the file may load" in finding.message) == may_load
 
 
 def test_the_cause_that_stops_import_comes_first(tmp_path):
@@ -209,6 +215,10 @@ def test_the_verdict_says_how_much_was_unchecked(tmp_path):
         tmp_path, "a", files=extension(imports) | library(A, exports=["_a"]), depends=["b"]
     )
     command = ["audit", str(package), "--channel", str(tmp_path / "channel")]
-    assert CliRunner().invoke(cli, command).stdout.endswith("Unchecked: 3 of 5 imported symbols.\n")
+    assert (
+        CliRunner()
+        .invoke(cli, command)
+        .stdout.endswith("3 of the 5 imported symbols could not be checked.\n")
+    )
     document = json.loads(CliRunner().invoke(cli, [*command, "--json"]).stdout)
     assert document["symbols"] == {"bound": 1, "missing": 0, "from_macos": 1, "flat": 1, "unreadable": 2}

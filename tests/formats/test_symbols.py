@@ -44,7 +44,7 @@ def test_reads_what_a_real_linker_wrote(tmp_path):
     """
     user = make_macho(tmp_path / "libuser.dylib", source=source, flags=[library, "-U", "_anywhere"])
     binary = read(user.read_bytes())
-    assert [binary.imports(position) for position in (0, FLAT)] == [[b"_plain"], [b"_anywhere"]]
+    assert [binary.imports(position) for position in (0, FLAT)] == [[b"_plain", b"_shared"], [b"_anywhere"]]
     assert list(binary.symbols.exports([b"_use", b"_us", b"_used", b"_hidden", b"_plain"])) == [b"_use"]
     assert list(read(library.read_bytes()).symbols.exports([b"_shared"])) == [b"_shared"]
 

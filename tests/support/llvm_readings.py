@@ -10,7 +10,8 @@ from macgpu.formats.members import Cursor
 from macgpu.formats.symbols import FLAT
 from support.tools import tool
 
-_UNDEFINED = re.compile(r"^ +\(undefined[^)]*\) (weak )?external (\S+)(?: \(from (.*)\))?", re.MULTILINE)
+_UNDEFINED = re.compile(r"^ +\(undefined[^)]*\) (?:weak )?external (\S+)(?: \(from (.*)\))?", re.MULTILINE)
+_RAW_ENTRY = re.compile(r"^\w{16} \w\w \w\w (\w{4}) \w{8} (\S+)", re.MULTILINE)
 _DEFINED = re.compile(r"^(?:\w{16} [A-Z]| {16} I) (\S+)", re.MULTILINE)
 
 
@@ -37,8 +38,11 @@ def assert_symbols_read_as_in_llvm_nm(path):
     # llvm-nm can read the tables that dyld reads, where a file has them, in place of the symbol table.
     tables = "--dyldinfo-only" if 0x80000022 in binary.required_commands else "--no-dyldinfo"
 
-    listed = {name: row for *row, name in _undefined(path, "--no-dyldinfo")}
-    needed = {name: listed[name][1] for _, _, name in _undefined(path, tables) if not listed[name][0]}
+    # llvm-nm calls both a weak import and a reference to a weak definition "weak", so read the raw flags.
+    raw = _RAW_ENTRY.findall(_nm(path, "--no-dyldinfo", "-x", "--undefined-only"))
+    weak_imports = {name for flags, name in raw if int(flags, 16) & 0x40}
+    listed = _undefined(path, "--no-dyldinfo")
+    needed = {name: listed[name] for name in _undefined(path, tables) if name not in weak_imports}
     libraries = {FLAT: "", **{at: basename(each.name) for at, each in enumerate(binary.dependencies)}}
     imports = {name.decode(): library for at, library in libraries.items() for name in binary.imports(at)}
     assert imports.keys() == needed.keys()
@@ -53,5 +57,5 @@ def assert_symbols_read_as_in_llvm_nm(path):
 
 
 def _undefined(path, tables):
-    lines = _UNDEFINED.findall(_nm(path, tables, "-m", "--undefined-only"))
-    return [(weak, library, name) for weak, name, library in lines]
+    """The library of each undefined symbol."""
+    return dict(_UNDEFINED.findall(_nm(path, tables, "-m", "--undefined-only")))

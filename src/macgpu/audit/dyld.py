@@ -15,6 +15,7 @@ from macgpu.audit.environment import Environment, Image
 from macgpu.audit.nvidia import TOOLKIT_VERSIONS, parse_library
 from macgpu.audit.python_packages import imported_first, package_folder
 from macgpu.formats.macho import Dylib
+from macgpu_doctor.core.cuda_toolkit import library_folders
 
 _UNDER_PYTHON = re.compile(r"(.*)/lib/python[^/]*/")
 _IN_APPLICATION = re.compile(r".*\.app/Contents/")
@@ -134,7 +135,11 @@ class Loader:
         program = f"{environment.prefix}/bin/program"
         if library := parse_library(root.path):
             # NVIDIA's files are packed unchanged, and rely on the rpaths of the framework that loads them.
-            folders = (folder for toolkit in TOOLKIT_VERSIONS for folder in library.folders(toolkit))
+            folders = (
+                folder
+                for toolkit in TOOLKIT_VERSIONS
+                for folder in (*library.folders(toolkit), *library_folders(toolkit))
+            )
             return program, (f"{environment.prefix}/lib", *folders)
         return program, ()
 

@@ -21,6 +21,7 @@ from macgpu_doctor.core.wording import column, few, listing
 MATCH_THE_LIBRARY = (
     "Install the release of the library that the binary was built with, or build it again with this one."
 )
+PLACES_TRIED = "macOS looks for it at:"
 _ANY_VERSION = Version.unpack(0xFFFFFFFF)  # dyld's only wildcard. A library of version 0.0.0 is not excused.
 
 
@@ -93,7 +94,7 @@ def _unresolved(contents: Contents, misses: list[Link], fix: str) -> Fault:
     name = misses[0].library.name
     places = [contents.show(place) for link in misses for place in link.target.places]
     message = f"macOS will not find this library. {_needed_by(misses)}\n"
-    message += f"macOS looks for it at:{column([*places, system.fallback_path(name)])}"
+    message += f"{PLACES_TRIED}{column([*places, system.fallback_path(name)])}"
     rpaths = (rpath for link in misses for rpath in link.user.macho.rpaths)
     if is_useless(name) and not name.startswith("@rpath/"):
         message += (

@@ -71,7 +71,9 @@ class Binder:
             sought = {pair for pair in sought if bindings[pair[0]] != "bound"}
             image = link.target.image if link else None
             if link and self._is_macos(link):
-                bindings.update((name, "from_macos") for name, alias in sought if not self._late(alias))
+                bindings.update(
+                    (name, "from_macos") for name, alias in sought if not self._late(alias, link.library.name)
+                )
             elif not image or not image.macho.symbols:
                 bindings.update((name, "unreadable") for name, _ in sought)
             elif sought := sought - searched[image]:
@@ -96,8 +98,8 @@ def _text(name: bytes) -> str:
     return name.decode(errors="backslashreplace")
 
 
-def _late(name: bytes) -> LateSymbol | None:
-    return late_symbol(_text(name))
+def _late(name: bytes, install_name: str = "") -> LateSymbol | None:
+    return late_symbol(_text(name), install_name)
 
 
 def _fault(contents: Contents, missing: set[bytes], links: list[Link]) -> Fault:

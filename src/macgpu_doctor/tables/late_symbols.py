@@ -18,7 +18,7 @@ import posixpath
 import re
 
 from macgpu_doctor.compat import NamedTuple
-from macgpu_doctor.tables import CONFIRMED, INFERRED
+from macgpu_doctor.tables import CONFIRMED, INFERRED, REPORTED
 
 # `release` is the macOS that brought the family, mostly as Apple's and libc++'s headers date it.
 # `confidence` and `source` are about its absence from 10.13.6.
@@ -167,7 +167,13 @@ LATE_SYMBOLS = (
     _c("libobjc", "10.15", "objc_addLoadImageFunc objc_opt_* objc_sync_try_enter", _LIBOBJC),
     _c("libobjc", "11.0", "objc_setHook_lazyClassNamer", _LIBOBJC),
     _c("libobjc", "13.0", "objc_claimAutoreleasedReturnValue objc_enumerateClasses", _LIBOBJC),
-    _c("Security", "10.14", "SecCertificateCopyKey", _ONLY_BEFORE.format("Security.tbd"), INFERRED),
+    _c(
+        "Security",
+        "10.14",
+        "SecCertificateCopyKey",
+        "not in Security.tbd of the 10.13.4 SDK, and reported absent from 10.13.6's Security-58286.70.7",
+        REPORTED,
+    ),
     _c("Security", "12.0", "SecTrustCopyCertificateChain", _BEFORE_AND_AFTER.format("Security.tbd")),
     _c("IOKit", "12.0", "IOMainPort kIOMainPortDefault", _BEFORE_AND_AFTER.format("IOKit.tbd")),
     LateSymbol("Accelerate", "13.3", CONFIRMED, _ACCELERATE, "LAPACK 3.9", r"_\w+\$NEWLAPACK(?:\$ILP64)?"),
