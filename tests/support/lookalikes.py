@@ -51,7 +51,8 @@ def _stub_for(folder, spec):
 def _files_of(recipe, folder):
     files = {TORCH: b"ours"} if recipe.package == "pytorch-cuda-mac" else {}
     if architectures := recipe.value("extra", "macgpu-cuda-architectures"):  # The audit looks for GPU code.
-        code = fatbin([int(each.replace(".", "")) for each in architectures.split()])
+        gpus = [int(each.replace(".", "")) for each in architectures.split()]
+        code = fatbin(gpus, ptx=gpus)  # Google's TensorFlow 1.1 has PTX too, and so runs on later GPUs.
         library = make_macho(folder / f"lib{recipe.package}.dylib", device_code=code)
         files[f"lib/{library.name}"] = library.read_bytes()
     return files
