@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import pytest
 from hypothesis import settings
 
 from macgpu.tools import toolchain
@@ -8,6 +9,8 @@ from macgpu.tools.environments import cache_folder, ensure_environment
 
 # Tests that give macgpu an empty home folder still share the tools that are already installed.
 os.environ["MACGPU_CACHE"] = str(cache_folder())
+# The tests start conda and macgpu thousands of times, and each would compile its modules again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -18,6 +21,26 @@ def pytest_configure():
     for program, package in (("git", "git"), ("ps", "procps-ng"), ("unshare", "util-linux")):
         if not shutil.which(program):
             os.environ["PATH"] += os.pathsep + str(ensure_environment(package, [package]) / "bin")
+
+
+def _uses_a_module_fixture(item):
+    return any(each[-1].scope in ("module", "class") for each in item._fixtureinfo.name2fixturedefs.values())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Share the work out evenly: the long groups first, then single slow tests, and the quick files last.
+
+    The tests of a file that use a module's fixture form one group, so that only one worker pays for it.
+    """
+    slow = {item for item in items if item.get_closest_marker("slow")}
+    sharing = set(filter(_uses_a_module_fixture, items))
+    long_files = {item.path for item in slow & sharing}
+    for item in items:
+        if item in sharing or item not in slow:
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+    alone = slow - sharing
+    items.sort(key=lambda item: 1 if item in alone else 0 if item.path in long_files else 2)
 
 
 def pytest_runtest_setup(item):

@@ -11,7 +11,7 @@ from macgpu.formats.symbols import FLAT
 from support.tools import tool
 
 _UNDEFINED = re.compile(r"^ +\(undefined[^)]*\) (?:weak )?external (\S+)(?: \(from (.*)\))?", re.MULTILINE)
-_RAW_ENTRY = re.compile(r"^\w{16} \w\w \w\w (\w{4}) \w{8} (\S+)", re.MULTILINE)
+_RAW_UNDEFINED = re.compile(r"^\w{16} 01 00 (\w{4}) \w{8} (\S+)", re.MULTILINE)
 _DEFINED = re.compile(r"^(?:\w{16} [A-Z]| {16} I) (\S+)", re.MULTILINE)
 
 
@@ -39,7 +39,7 @@ def assert_symbols_read_as_in_llvm_nm(path):
     tables = "--dyldinfo-only" if 0x80000022 in binary.required_commands else "--no-dyldinfo"
 
     # llvm-nm calls both a weak import and a reference to a weak definition "weak", so read the raw flags.
-    raw = _RAW_ENTRY.findall(_nm(path, "--no-dyldinfo", "-x", "--undefined-only"))
+    raw = _RAW_UNDEFINED.findall(_nm(path, "--no-dyldinfo", "-x"))
     weak_imports = {name for flags, name in raw if int(flags, 16) & 0x40}
     listed = _undefined(path, "--no-dyldinfo")
     needed = {name: listed[name] for name in _undefined(path, tables) if name not in weak_imports}
