@@ -69,6 +69,7 @@ def make_lookalikes(folder):
     for recipe in recipes.values():
         depends = recipe.items("requirements", "run")
         specs.update(depends)
+        features = " ".join(recipe.items("build", "track_features"))
         packages.append(
             make_package(
                 folder / "built",
@@ -77,9 +78,9 @@ def make_lookalikes(folder):
                 recipe.value("build", "string"),
                 files=_files_of(recipe, folder),
                 build_number=int(recipe.number),
-                track_features=" ".join(recipe.items("build", "track_features")),
                 depends=depends,
                 constrains=recipe.items("requirements", "run_constrained"),
+                **({"track_features": features} if features else {}),  # pixi takes "" for one feature.
             )
         )
     packages.append(
