@@ -1,8 +1,4 @@
-"""What both PyTorch releases get from CMake: a cache that keeps its first answers, and a Makefile.
-
-The real make runs that. As in CMake's own, an object depends on its source, on every header by its full path,
-and on a file of flags that is written only when they change.
-"""
+"""What both PyTorch releases do with CMake. CMake 3.14, FindCUDA and make are real: see trees/CMakeLists.txt."""
 
 import os
 import re
@@ -20,62 +16,48 @@ _PACE = ("MAX_JOBS", "MAKEFLAGS")
 
 
 def read_cache():
-    return dict(re.findall(r"(?m)^(\w+):STRING=(.*)$", CACHE.read_text()))
+    return dict(re.findall(r"(?m)^(\w+):\w+=(.*)$", CACHE.read_text()))
 
 
-def write_cache(values):
+def add_to_cache(values):
     CACHE.parent.mkdir(exist_ok=True)
-    CACHE.write_text("".join(f"{name}:STRING={value}\n" for name, value in values.items()))
+    with CACHE.open("a") as cache:
+        cache.writelines(f"{name}:STRING={value}\n" for name, value in values.items())
 
 
 def keep_first_answers(variables):
     """Put the variables of the first run in place of this run's."""
     names = [name for name in variables if name not in _PACE]
     if not CACHE.exists():
-        write_cache({name: os.environ[name] for name in names if name in os.environ})
+        add_to_cache({name: os.environ[name] for name in names if name in os.environ})
     for name in names:
         os.environ.pop(name, None)
     os.environ.update({name: value for name, value in read_cache().items() if name in names})
 
 
-def _write_if_changed(path, text):
-    if not path.exists() or path.read_text() != text:
-        path.write_text(text)
+def _run(*command):
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Any traceback in a log is then the recipe's own.
+    status = subprocess.run(command, cwd="build").returncode
+    require(status == 0, f"Command '{command[0]}' returned exit status {status}.")
 
 
-def _object(source):
-    return source.name + ".o"
-
-
-def generate(prefix, toolkit, host_compiler):
-    # With no list, CMake compiles for the builder's own GPU alone.
-    listed = os.getenv("TORCH_CUDA_ARCH_LIST", "3.0").replace(";", " ").split()
-    target = "-mmacosx-version-min=" + os.getenv("MACOSX_DEPLOYMENT_TARGET", "10.13")
-    shared = [f"-I{Path.cwd()}", f"-I{prefix}/include", "-MD", "-MP"]
-    nvcc = [*machine.nvcc(toolkit, host_compiler, listed), *os.getenv("TORCH_NVCC_FLAGS", "").split()]
-    commands = {
-        "CXX": [os.getenv("CXX", "c++"), *shared, target, "-Werror=format"],
-        "NVCC": [*nvcc, *shared, "-Xcompiler", target],
+def generate(prefix, toolkit, host_compiler, links_driver=False):
+    llvm = (machine.STATE / "clang").readlink().parent
+    options = {
+        "CUDA_TOOLKIT_ROOT_DIR": toolkit,
+        "CUDA_HOST_COMPILER": host_compiler,
+        "PYTHON_INCLUDE_DIR": f"{prefix}/include",
+        # With no list, PyTorch compiles for the builder's own GPU alone.
+        "TORCH_CUDA_ARCH_LIST": os.getenv("TORCH_CUDA_ARCH_LIST", "3.0"),
+        "LINK_DRIVER": links_driver,
+        "CMAKE_AR": llvm / "llvm-ar",
+        "CMAKE_RANLIB": llvm / "llvm-ranlib",
     }
-    sources = machine.sources("*.cpp", "*.cu")
-    lines = [".DELETE_ON_ERROR:", "install: " + " ".join(map(_object, sources))]
-    lines += ["\t@echo '[100%] Built target torch'"]
-    for number, source in enumerate(sources):
-        language = "NVCC" if source.suffix == ".cu" else "CXX"
-        lines += [
-            f"{_object(source)}: {source.absolute()} {language}.make",
-            f"\t@echo '[{100 * number // len(sources):3}%] Building {language} object {source}.o'",
-            f"\t@$({language}) -o $@ -c {source.absolute()}",
-        ]
-    for language, command in commands.items():
-        _write_if_changed(Path(f"build/{language}.make"), f"{language} = {' '.join(command)}\n")
-    MAKEFILE.write_text("\n".join([*lines, "include CXX.make NVCC.make", "-include *.d", ""]))
+    _run("cmake", *(f"-D{name}={value}" for name, value in options.items()), "..")
 
 
 def make():
     """Bring the objects up to date, and return their paths."""
     machine.include_own_protobuf(os.getenv("CXX", "c++"))
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Any traceback in a log is then the recipe's own.
-    result = subprocess.run(["make", "install", "-j", os.getenv("MAX_JOBS", "8")], cwd="build")
-    require(result.returncode == 0, f"Command 'make install' returned exit status {result.returncode}.")
-    return [Path("build", _object(source)).absolute() for source in machine.sources("*.cpp", "*.cu")]
+    _run("make", "-j", os.getenv("MAX_JOBS", "8"))
+    return sorted(Path("build").absolute().rglob("*.o"))

@@ -23,7 +23,7 @@ def recipe_sources(recipe):
     import yaml
 
     values = {"environ": os.environ, "python": "3.6", "tensorflow_version": "1.12.0"}
-    return yaml.safe_load(jinja2.Template(recipe).render(values))["source"]
+    return yaml.safe_load(jinja2.Template(recipe).render(values)).get("source", [])
 
 
 def stand_in(source):

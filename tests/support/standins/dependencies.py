@@ -61,8 +61,9 @@ def _files(name, python="3.6"):
     if name == "numpy":
         modules = (f"lib/python{version}/site-packages/numpy/__init__.py" for version in PYTHONS)
         return dict.fromkeys([*modules, "include/numpy/arrayobject.h"], b"")
-    if name == "make":
-        return {"bin/make": f'#!/bin/sh\nexec "{tool("make")}" "$@"\n'.encode()}
+    if name in ("cmake", "make"):
+        real = tool("cmake-3.14", "cmake") if name == "cmake" else tool("make")
+        return {f"bin/{name}": f'#!/bin/sh\nexec "{real}" "$@"\n'.encode()}
     return _python_files(python) if name == "python" else {}
 
 
@@ -97,7 +98,9 @@ def make_prefix(prefix, python="3.6"):
     Path(prefix, "conda-meta").mkdir(parents=True)
     for name, versions in (VERSIONS | {"python": [PYTHONS[python]]}).items():
         Path(prefix, "conda-meta", f"{name}-{versions[0]}-0.json").write_text("{}")
-    for name, content in (_files("python", python) | _files("numpy") | _files("make")).items():
+    for name, content in (
+        _files("python", python) | _files("numpy") | _files("cmake") | _files("make")
+    ).items():
         Path(prefix, name).parent.mkdir(parents=True, exist_ok=True)
         Path(prefix, name).write_bytes(content)
         Path(prefix, name).chmod(0o755 if name.startswith("bin/") else 0o644)

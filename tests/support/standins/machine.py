@@ -76,7 +76,7 @@ def install_name(library):
     return real if real == DRIVER else "@rpath/" + os.path.basename(real)
 
 
-def link(path, objects=(), padded=True, **options):
+def link(path, objects=(), padded=True, flags=(), **options):
     """The bytes of a small real Mach-O file. Unpadded, its header has room for next to nothing.
 
     It has GPU code for the architectures that every kernel among `objects` was compiled for.
@@ -87,7 +87,8 @@ def link(path, objects=(), padded=True, **options):
     with tempfile.TemporaryDirectory() as scratch:
         target = Path(scratch, Path(path).name)
         try:
-            make_macho(target, headerpad=0x1000 * padded, device_code=device_code, flags=objects, **options)
+            options |= {"device_code": device_code, "flags": [*objects, *flags]}
+            make_macho(target, headerpad=0x1000 * padded, **options)
         except subprocess.CalledProcessError:
             sys.exit("clang: error: linker command failed with exit code 1")
         return target.read_bytes()

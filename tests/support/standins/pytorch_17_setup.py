@@ -8,6 +8,7 @@ from pathlib import Path
 from support.standins import cmake, machine
 from support.standins.machine import install_name, link, require, setting
 from support.standins.pytorch_setup import check_packages, version
+from support.standins.sources import EDITED_MODULES
 
 ACCELERATE = "/System/Library/Frameworks/Accelerate.framework"
 # A feature that is on unless it is switched off, a submodule that it reads, and how it fails on this Mac.
@@ -73,7 +74,7 @@ def check_features():
 
 
 def find(name):
-    """In the order of FindCUDNN.cmake. test_pytorch_cmake.py runs the real one."""
+    """In the order of FindCUDNN.cmake."""
     roots = filter(None, map(os.getenv, ("CMAKE_PREFIX_PATH", "CUDNN_ROOT", "CUDA_HOME")))
     return next((path for root in [*roots, "/usr/local/cuda"] if (path := Path(root, name)).exists()), None)
 
@@ -90,9 +91,8 @@ def configure(prefix):
         "USE_CUDNN": has_cuda and is_on("USE_CUDNN") and library and setting("result") != "no-cudnn",
         "USE_NUMPY": is_on("USE_NUMPY") and Path(prefix, "include/numpy/arrayobject.h").exists(),
     }
-    cmake.write_cache(
-        cmake.read_cache()
-        | {name: "ON" if value else "OFF" for name, value in found.items()}
+    cmake.add_to_cache(
+        {name: "ON" if value else "OFF" for name, value in found.items()}
         | {"CUDNN_INCLUDE_PATH": header.parent if header else "CUDNN_INCLUDE_PATH-NOTFOUND"}
         | {"CUDNN_LIBRARY_PATH": library or "CUDNN_LIBRARY_PATH-NOTFOUND"}
     )
@@ -102,7 +102,7 @@ def configure(prefix):
     general.write_text("#define USE_LAPACK\n" if os.path.isdir(ACCELERATE) else "/* #undef USE_LAPACK */\n")
     compiler = os.getenv("CC", "x86_64-apple-darwin13.4.0-clang")
     require(shutil.which(compiler), f"unable to execute '{compiler}': No such file or directory")
-    cmake.generate(prefix, toolkit, os.getenv("CUDAHOSTCXX", compiler))
+    cmake.generate(prefix, toolkit, os.getenv("CUDAHOSTCXX", compiler), links_driver=True)
 
 
 def cuda_files(prefix, objects):
@@ -131,7 +131,8 @@ def cuda_files(prefix, objects):
         "torch/include/TH/THGeneral.h": Path("build/caffe2/aten/src/TH/THGeneral.h").read_bytes(),
         "torch/include/ATen/cuda/CUDAConfig.h": f"#define AT_CUDNN_ENABLED() {len(cudnn)}\n",
         "torch/share/cmake/Caffe2/Caffe2Targets.cmake": f'set(LINK_LIBRARIES "{lib}/libcudart.dylib")\n',
-        "torch/cuda/__init__.py": Path("torch/cuda/__init__.py").read_bytes(),
+        "torch/share/cmake/ATen/ATenConfig.cmake": f'set(ATEN_INCLUDE_DIR "{Path.cwd()}/torch/include")\n',
+        **{name: Path(name).read_bytes() for name in EDITED_MODULES},
     }
 
 

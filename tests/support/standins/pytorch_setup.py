@@ -9,6 +9,7 @@ from pathlib import Path
 
 from support.standins import cmake, machine
 from support.standins.machine import install_name, link, require, setting
+from support.standins.sources import EDITED_MODULES
 
 FEATURES = "CUDA CUDNN FBGEMM MIOPEN MKLDNN NNPACK QNNPACK DISTRIBUTED SYSTEM_NCCL TEST BINARY CAFFE2_OPS"
 VARIABLES = [f"{prefix}_{feature}" for prefix in ("NO", "USE") for feature in FEATURES.split()]
@@ -163,7 +164,8 @@ def cuda_files(prefix, found, mkl, objects):
         "torch/lib/include/ATen/Config.h": f"#define AT_MKL_ENABLED() {int(bool(mkl))}\n",
         "torch/lib/include/ATen/cuda/CUDAConfig.h": f"#define AT_CUDNN_ENABLED() {len(cudnn)}\n",
         "torch/share/cmake/Caffe2/Caffe2Targets.cmake": f'set(LINK_LIBRARIES "{lib}/libcudart.dylib")\n',
-        "torch/cuda/__init__.py": Path("torch/cuda/__init__.py").read_bytes(),
+        "torch/share/cmake/ATen/ATenConfig.cmake": f'set(ATEN_INCLUDE_DIR "{Path.cwd()}/torch/lib/tmp_install/include")\n',
+        **{name: Path(name).read_bytes() for name in EDITED_MODULES},
     }
 
 

@@ -10,6 +10,9 @@ from pathlib import Path
 
 from support.standins.machine import SLOWEST, STATE
 
+_TREES = Path(__file__).with_name("trees")
+# PyTorch's real files that the recipes edit, and that go from the tree into the wheel.
+EDITED_MODULES = ["torch/cuda/__init__.py", "torch/utils/cpp_extension.py"]
 SUBMODULES = ["gloo", "pybind11", "cpuinfo", "onnx", "QNNPACK", "eigen"]
 # Repositories that have lost the commit which PyTorch names.
 DEAD_SUBMODULES = ["fbgemm", "ideep"]
@@ -44,9 +47,15 @@ void addresses(float* given, float* inverse) {
   arange(reinterpret_cast<long>(inverse), reinterpret_cast<long>(inverse + 9), static_cast<long>(4));
 }
 """
+# Of its four formats, the two that print a size_t are right.
 DEBUG_FORMAT = """#include <Python.h>
 __attribute__((format(printf, 1, 2))) void print(const char*, ...) {}
-void describe(__INT64_TYPE__ size, __INT64_TYPE__ stride) { print("%ld, ", size); print("%ld", stride); }
+void describe(__INT64_TYPE__ shape_symbol, __SIZE_TYPE__ stride, __SIZE_TYPE__ stride_index) {
+  print("%ld, ", shape_symbol);
+  print("s(%ld), ", shape_symbol);
+  print("%ld, ", stride);
+  print("%ld, ", stride_index);
+}
 """
 THREAD_ID = """#include <Python.h>
 typedef struct _opaque_pthread_t* pthread_t;
@@ -111,18 +120,34 @@ def _official(wheel, ending):
         return archive.read(next(name for name in archive.namelist() if name.endswith(ending))).decode()
 
 
+@functools.cache
+def _shared_by_both_pytorches(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        find_cuda = {
+            "cmake/" + name.partition("/Caffe2/")[2]: archive.read(name).decode()
+            for name in archive.namelist()
+            if "/Modules_CUDA_fix/" in name and name.endswith(".cmake")
+        }
+        return {
+            "LICENSE": "A stand-in license.\n",
+            "NOTICE": "A stand-in notice.\n",
+            "CMakeLists.txt": (_TREES / "CMakeLists.txt").read_text(),
+            **find_cuda,
+            **{name: archive.read(name).decode() for name in EDITED_MODULES},
+            "kernels.h": KERNELS_HEADER,
+            "c10/Allocator.cpp": "int allocated() { return 0; }\n",
+        }
+
+
 def pytorch_tree(wheel):
-    detection = (Path(__file__).parent / "trees/pytorch_detection.py").read_text()
+    detection = (_TREES / "pytorch_detection.py").read_text()
     return {
-        "LICENSE": "A stand-in licence.\n",
-        "NOTICE": "A stand-in notice.\n",
+        **_shared_by_both_pytorches(wheel),
         "setup.py": _hand_over("pytorch_setup"),
         "tools/build_pytorch_libs.sh": "CCACHE_WRAPPER_PATH=/usr/local/opt/ccache/libexec\n",
         "tools/__init__.py": "",
         "tools/setup_helpers/cuda.py": detection,
         "tools/setup_helpers/cudnn.py": detection,
-        "torch/cuda/__init__.py": _official(wheel, "torch/cuda/__init__.py"),
-        "kernels.h": KERNELS_HEADER,
         "aten/src/ATen/Context.cpp": "#include <Python.h>\n",
         "aten/src/THC/THCTensorCopy.cu": KERNEL,
         "aten/src/THC/THCTensorMath.cu": SLOWEST + KERNEL,
@@ -131,11 +156,8 @@ def pytorch_tree(wheel):
 
 def pytorch_17_tree(wheel):
     return {
-        "LICENSE": "A stand-in licence.\n",
-        "NOTICE": "A stand-in notice.\n",
+        **_shared_by_both_pytorches(wheel),
         "setup.py": _hand_over("pytorch_17_setup", ((3, 6), (3, 7), (3, 8))),
-        "torch/cuda/__init__.py": _official(wheel, "torch/cuda/__init__.py"),
-        "kernels.h": KERNELS_HEADER,
         "aten/src/THC/generic/THCTensorMasked.cu": KERNEL + MASKED_COPY,
         "aten/src/ATen/native/cuda/BatchLinearAlgebraLib.cu": KERNEL + BATCHED_INVERSE,
         "torch/csrc/jit/codegen/cuda/kernel_cache.cpp": DEBUG_FORMAT,
@@ -147,7 +169,7 @@ def pytorch_17_tree(wheel):
 def tensorflow_tree(wheel):
     depthwise = "".join(SHARED_MEMORY.format(name, 8) for name in "abcd")
     return {
-        "LICENSE": "A stand-in licence.\n",
+        "LICENSE": "A stand-in license.\n",
         "configure.py": _hand_over("tensorflow_configure"),
         "tensorflow/contrib/nccl/BUILD": NCCL_RULES,
         "tensorflow/core/framework/variant.h": _official(wheel, "core/framework/variant.h"),

@@ -10,3 +10,9 @@ __attribute__((used)) static const char architectures[] = ARCHITECTURES;
 #if __CUDA_ARCH__ >= 320
 inline float __ldg(const float* address) { return *address; }
 #endif
+
+// What the example extension's kernel uses.
+static const struct { unsigned x; } blockIdx = {0}, threadIdx = {0}, blockDim = {1}, gridDim = {1};
+enum cudaError_t { cudaSuccess };
+extern "C" cudaError_t cudaGetLastError();
+extern "C" const char* cudaGetErrorString(cudaError_t);
