@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Dict, List
 
 import pytorch_build
-from compiled_build import Build, call, from_conda_build, read_build, step, warn
+from compiled_build import (
+    DRIVER_FRAMEWORKS,
+    HEADER_PADDING,
+    Build,
+    call,
+    from_conda_build,
+    read_build,
+    step,
+    warn,
+)
 from entry_point import run
 from git_source import read_git_source
 from kept_compile import KeptCompile, compiles_folder
@@ -52,6 +61,8 @@ def switches(build: Build, kept: KeptCompile) -> Dict[str, str]:
         **pytorch_build.common_switches(build, kept),
         **dict.fromkeys(OFF, "0"),
         **{"CMAKE_DISABLE_FIND_PACKAGE_" + name: "ON" for name in NOT_SOUGHT},
+        # In this release CMake links the driver, and CMake does not read LDSHARED.
+        "LDFLAGS": f"{HEADER_PADDING} {DRIVER_FRAMEWORKS}",
         # conda-forge's Python 3.8 cannot build for an earlier one.
         "MACOSX_DEPLOYMENT_TARGET": "10.13",
         # Eigen is for Caffe2. With no MKL in sight, ATen's own search then finds Accelerate, for LAPACK too.
@@ -119,7 +130,7 @@ def main() -> None:
 
     with KeptCompile(root, "pytorch", build, machine, source.identity()) as kept:
         chosen = switches(build, kept)
-        settings = [chosen, effects(edits), header]
+        settings = [chosen, effects(edits), header, source.only, source.skip]
         wheel = kept.finished_wheel(settings)
         if not wheel:
             run_trials(build, needs)

@@ -97,7 +97,7 @@ def main() -> None:
 
     with KeptCompile(root, "pytorch", build, machine, source.identity(), ["mkl", "mkl-include"]) as kept:
         chosen = switches(build, kept)
-        settings = [chosen, effects(edits)]
+        settings = [chosen, effects(edits), source.only, source.skip]
         wheel = kept.finished_wheel(settings)
         if not wheel:
             run_trials(build, needs)

@@ -19,6 +19,10 @@ build:
   track_features:
     - macgpu_other_toolkit
 {% endif %}
+  # An extension that is compiled against this package works only with the same release and toolkit.
+  run_exports:
+    - pytorch-cuda-mac {{ pytorch_version }} {{ cuda_tag }}_*
+    - cudatoolkit-mac {{ cuda_version }}.*
   script_env:
     - DEVELOPER_DIR
     - MACGPU_FRESH

@@ -15,6 +15,10 @@ build:
   string: {{ cuda_tag }}_py{{ python_tag }}_{{ cudnn_tag }}_{{ build_number }}
   # The wheel is for this toolkit and this Python alone.
   skip: true  # [tensorflow_version != "1.1.0" or cuda_version != "8.0" or py != 36]
+  # An extension that is compiled against this package works only with the same release and toolkit.
+  run_exports:
+    - tensorflow-gpu-mac {{ tensorflow_version }} {{ cuda_tag }}_*
+    - cudatoolkit-mac {{ cuda_version }}.*
   script_env:
     - WHEEL_NAME=tensorflow-gpu
     - WHEEL_VERSION=1.1.0

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from typing import Dict, List, Optional
+from typing import Dict, List
 
 import bazel_setup
 from compiled_build import (
@@ -11,6 +11,7 @@ from compiled_build import (
     Build,
     call,
     clean_environment,
+    from_conda_build,
     only_wheel,
     read_build,
     step,
@@ -18,9 +19,11 @@ from compiled_build import (
 from cuda_result import require_cuda
 from cudnn_files import sha256_of
 from entry_point import run
+from folder_settings import kept_file, kept_sources
+from gpu_pins import write_pins
 from kept_compile import KeptCompile, compiles_folder, digest, remove
 from macgpu_error import MacgpuError
-from preflight import Needs, preflight, run_trials
+from preflight import CompileTools, Needs, preflight, run_trials
 from relink import relink
 from source_edits import SourceEdit, apply_edits, effects, recipe_edits
 from wheel_install import install_wheel
@@ -42,6 +45,21 @@ LEFT_OUT = [
 ]
 # These open CUPTI by name when a session is traced.
 OPENS_CUDA = ["libtensorflow_framework.so", "_pywrap_tensorflow_internal.so"]
+
+
+def unpack_kept_sources(folder: str) -> None:
+    """Lay out the files of MACGPU_SOURCES as conda-build lays out the recipe's `source` section."""
+    sources = kept_sources()
+    tree, installer = (os.path.join(folder, name) for name in ("tensorflow", "bazel-installer"))
+    if not sources or os.path.isdir(installer):  # `macgpu build` has conda-build unpack them, through a link.
+        return
+    archive = kept_file(sources, from_conda_build("TENSORFLOW_SHA256"), "TensorFlow's source")
+    bazel = kept_file(sources, from_conda_build("BAZEL_SHA256"), "Bazel's installer")
+    os.makedirs(tree, exist_ok=True)
+    command = ["tar", "-xzf", archive, "--strip-components=1", "--no-same-owner"]
+    call(command, tree, clean_environment(), "Unpacking TensorFlow", "Check that the disk is not full.")
+    os.makedirs(installer)
+    shutil.copy(bazel, installer)
 
 
 def source_digest(folder: str) -> str:
@@ -73,10 +91,15 @@ def prepare_tree(build: Build, kept: KeptCompile, edits: List[SourceEdit]) -> No
     )
 
 
-def bazel_environment(kept: KeptCompile, sdk: Optional[str]) -> Dict[str, str]:
+def bazel_environment(kept: KeptCompile, machine: CompileTools) -> Dict[str, str]:
+    # Bazel runs every action again when DEVELOPER_DIR appears or goes, so it is always set. macgpu 0.1.0
+    # set it only where an Xcode was chosen, and a compile that began that way continues that way.
+    if not kept.is_done("source"):
+        kept.mark_done("xcode")
     return {
         # The compiler's wrapper starts with `env python`.
-        **clean_environment([kept.path("bin"), os.path.dirname(kept.python)], sdk),
+        **clean_environment([kept.path("bin"), os.path.dirname(kept.python)], machine.sdk),
+        **({"DEVELOPER_DIR": machine.developer_folder} if kept.is_done("xcode") else {}),
         # A home of its own keeps ~/.bazelrc out of the package.
         "HOME": kept.path("home"),
         # Bazel sets up its own toolchain although CUDA's replaces it. The one for Xcode ignores
@@ -110,7 +133,7 @@ def answers(build: Build, kept: KeptCompile) -> Dict[str, str]:
 
 def configure(build: Build, kept: KeptCompile, environment: Dict[str, str]) -> None:
     step("Configuring")
-    fix = "Read its last lines, above."
+    fix = "Read the last lines of the log above."
     call(
         [kept.python, "configure.py"],
         kept.tree,
@@ -157,8 +180,8 @@ def compile_wheel(build: Build, kept: KeptCompile, environment: Dict[str, str], 
 
     step("Downloading TensorFlow's dependencies")
     fix = (
-        "If a download failed, `macgpu sources` checks them all. A file that you find elsewhere can also go, "
-        "under the same name, in a folder that MACGPU_BAZEL_DISTDIR names. "
+        "If a download failed, run `macgpu sources` to check them all. If you find the file elsewhere, "
+        "put it in a folder under the same name, and set MACGPU_BAZEL_DISTDIR to that folder. "
         "Otherwise give this log to `macgpu explain`."
     )
     call([*command, "--nobuild", "//" + TARGET], kept.tree, environment, "Bazel's preparation", fix)
@@ -166,7 +189,7 @@ def compile_wheel(build: Build, kept: KeptCompile, environment: Dict[str, str], 
     step(f"Compiling TensorFlow {build.version} with {build.jobs} jobs. This takes hours.")
     fix = (
         "Give this log to `macgpu explain`. If memory ran out, set MACGPU_JOBS lower. "
-        "The next attempt goes on from here."
+        "The next attempt continues where this one stopped."
     )
     call([*command, "//" + TARGET], kept.tree, environment, "Bazel's build", fix)
 
@@ -177,7 +200,7 @@ def compile_wheel(build: Build, kept: KeptCompile, environment: Dict[str, str], 
         kept.tree,
         environment,
         "build_pip_package",
-        "Read its last lines, above.",
+        "Read the last lines of the log above.",
     )
     return only_wheel(kept.path("wheels"))
 
@@ -189,13 +212,14 @@ def main() -> None:
     toolkit_files = ["lib/libcudart_static.a", "nvvm/libdevice", "extras/CUPTI/include/cupti.h"]
     needs = Needs("TensorFlow", HOST_COMPILER, [], toolkit_files, [build.source, root])
     machine = preflight(build, needs)
+    unpack_kept_sources(build.source)
 
     with KeptCompile(root, "tensorflow", build, machine, source_digest(build.source)) as kept:
         settings = [answers(build, kept), bazel_options(kept), effects(edits)]
         wheel = kept.finished_wheel(settings)
         if not wheel:
             run_trials(build, needs)
-            environment = bazel_environment(kept, machine.sdk)
+            environment = bazel_environment(kept, machine)
             prepare_tree(build, kept, edits)
             configure(build, kept, environment)
             wheel = compile_wheel(build, kept, environment, downloads)
@@ -203,6 +227,7 @@ def main() -> None:
         files = install_wheel(wheel, build.prefix, build.python_version, LEFT_OUT)
         require_cuda("TensorFlow", files, build.cuda, machine.cudnn.version[0])
         kept.keep_wheel(wheel, settings)
+    write_pins(build.prefix, from_conda_build("PKG_NAME"))
     relink(build.prefix, files, build.cuda, OPENS_CUDA)
 
 

@@ -9,23 +9,19 @@ package:
 
 {% set tensorflow_sha256 = "3c87b81e37d4ed7f3da6200474fa5e656ffd20d8811068572f43610cae97ca92" %}
 {% set bazel_sha256 = "6f07346c72d9eaea0561386a1dc49ae0b8a60f39b180cbbab930e705f3d7a3c4" %}
-{% set tensorflow_site = "https://github.com/tensorflow/tensorflow/archive" %}
-{% set bazel_site = "https://releases.bazel.build/0.18.0/release" %}
-# This names a folder that `macgpu sources --to` has filled.
-{% if environ.get("MACGPU_SOURCES") %}
-{% set kept = "file://" ~ environ["MACGPU_SOURCES"] | urlencode ~ "/files/" %}
-{% set tensorflow_site = kept ~ tensorflow_sha256 %}
-{% set bazel_site = kept ~ bazel_sha256 %}
-{% endif %}
 
+# MACGPU_SOURCES names a folder that `macgpu sources --to` has filled. The build script then takes both files
+# from there by their hashes. conda-build would record their paths, which may hold a user's name, in the package.
+{% if not environ.get("MACGPU_SOURCES") %}
 source:
-  - url: "{{ tensorflow_site }}/v{{ tensorflow_version }}.tar.gz"
+  - url: https://github.com/tensorflow/tensorflow/archive/v{{ tensorflow_version }}.tar.gz
     sha256: {{ tensorflow_sha256 }}
     folder: tensorflow
   # Bazel 0.19 ignores the file in which this TensorFlow defines --config=cuda.
-  - url: "{{ bazel_site }}/bazel-0.18.0-installer-darwin-x86_64.sh"
+  - url: https://releases.bazel.build/0.18.0/release/bazel-0.18.0-installer-darwin-x86_64.sh
     sha256: {{ bazel_sha256 }}
     folder: bazel-installer
+{% endif %}
 
 build:
   number: {{ build_number }}
@@ -36,7 +32,13 @@ build:
   track_features:
     - macgpu_other_toolkit
 {% endif %}
+  # An extension that is compiled against this package works only with the same release and toolkit.
+  run_exports:
+    - tensorflow-gpu-mac {{ tensorflow_version }} {{ cuda_tag }}_*
+    - cudatoolkit-mac {{ cuda_version }}.*
   script_env:
+    - TENSORFLOW_SHA256={{ tensorflow_sha256 }}
+    - BAZEL_SHA256={{ bazel_sha256 }}
     - DEVELOPER_DIR
     - MACGPU_BAZEL_CACHE
     - MACGPU_BAZEL_DISTDIR
@@ -116,19 +118,28 @@ extra:
     - macgpu
   macgpu-needs-mac: true
   macgpu-bazel-workspace: tensorflow
-  # The workspace declares these for other systems, for features that are off, and for examples and tests.
-  # `macgpu sources` passes over them.
+  # The workspace declares these for other systems, for features that are off, for Java, and for examples and
+  # tests. `macgpu sources` skips them. If one is needed after all, Bazel downloads it.
   macgpu-bazel-unused:
     - android_workspace
     - arm_compiler
+    - com_google_testing_compile
+    - com_google_truth
+    - com_squareup_javapoet
     - inception_v1
+    - junit
+    - llvm
     # Each could download a clang.
     - local_config_cuda
     - local_config_download_clang
     - mkl_*
     - mobile_*
     - ngraph*
+    - nlohmann_json_lib
+    - org_checkerframework_qual
+    - org_hamcrest_core
     - speech_commands
     - stylize
+    - tbb
     - tflite_*
   macgpu-cuda-architectures: "{{ cuda_architectures }}"

@@ -18,6 +18,10 @@ build:
   track_features:
     - macgpu_other_toolkit
 {% endif %}
+  # An extension that is compiled against this package works only with the same release and toolkit.
+  run_exports:
+    - torchvision-cuda-mac {{ torchvision_version }} {{ cuda_tag }}_*
+    - cudatoolkit-mac {{ cuda_version }}.*
   script_env:
     - WHEEL_NAME=torchvision
     # The last wheel of this release.

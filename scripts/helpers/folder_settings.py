@@ -8,8 +8,8 @@ from typing import Optional
 
 from macgpu_error import MacgpuError
 
-_CHOOSE = "Set MACGPU_WORK to a folder of your own, outside your home folder and with a plain name."
-KEEP_SOURCES = "Fetch it with `macgpu sources --to DIR`, or build without --sources and MACGPU_SOURCES."
+_CHOOSE = "Set MACGPU_WORK to a folder that you own, outside your home folder and with no space in its path."
+KEEP_SOURCES = "Download it with `macgpu sources --to DIR`, or build without --sources and MACGPU_SOURCES."
 
 
 def path_setting(name: str) -> Optional[str]:
@@ -27,7 +27,7 @@ def folder_setting(name: str) -> Optional[str]:
     """The folder that an environment variable names, if it is set. It must be there."""
     folder = path_setting(name)
     if folder and not os.path.isdir(folder):
-        raise MacgpuError(f"{name} is {folder}, which is not a folder.", "Name one that exists, or unset it.")
+        raise MacgpuError(f"{name} is {folder}, which is not a folder.", "Correct the path, or unset it.")
     return folder and os.path.realpath(folder)
 
 
@@ -46,7 +46,7 @@ def work_folder() -> str:
         )
     os.makedirs(folder, 0o700, exist_ok=True)
     if not chosen and (os.path.islink(folder) or os.stat(folder).st_uid != os.getuid()):
-        raise MacgpuError(f"{folder} is not a folder of yours.", _CHOOSE)
+        raise MacgpuError(f"{folder} is a link, or belongs to another user.", _CHOOSE)
     return os.path.realpath(folder)
 
 
@@ -55,9 +55,9 @@ def kept_sources() -> Optional[str]:
     return folder_setting("MACGPU_SOURCES")
 
 
-def kept_file(sources: str, sha256: str) -> Optional[str]:
+def kept_file(sources: str, sha256: str, what: str) -> str:
     """The file of `sources` that has this hash."""
     for path in glob.glob(os.path.join(glob.escape(sources), "files", sha256, "*")):
         if hashlib.sha256(Path(path).read_bytes()).hexdigest() == sha256:
             return path
-    return None
+    raise MacgpuError(f"{sources} does not have {what} with the sha256 {sha256}.", KEEP_SOURCES)

@@ -24,6 +24,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence
 from urllib.parse import urljoin
 
@@ -37,7 +38,7 @@ _REF = "refs/heads/pinned"
 _SETTINGS = ["core.autocrlf=false", "fetch.unpackLimit=1", "http.lowSpeedLimit=1", "http.lowSpeedTime=60"]
 _ANSWER_SECONDS = 20
 _MOVED = (
-    "Check the network. If the repository has moved, tell git where it is now: "
+    "Check the network. If the repository has moved, give git its new address: "
     "git config --global url.NEW_ADDRESS.insteadOf {}"
 )
 
@@ -56,8 +57,11 @@ class GitSource(NamedTuple):
     replaced: List[Commit]
 
     def identity(self) -> List[Any]:
-        """What decides the files. The addresses do not."""
-        return [self.top.hash, self.only, self.skip, [[commit.path, commit.hash] for commit in self.replaced]]
+        """The commits. A submodule that is wanted later is added to the same tree."""
+        return [self.top.hash, [[commit.path, commit.hash] for commit in self.replaced]]
+
+    def wants(self, submodule: str) -> bool:
+        return submodule in (self.only or [submodule]) and submodule not in self.skip
 
 
 def read_git_source(recipe: str) -> GitSource:
@@ -80,7 +84,9 @@ def read_git_source(recipe: str) -> GitSource:
         return GitSource(top, next(lists), next(lists), next(lists), list(commits.values()))
     except (configparser.Error, KeyError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())
-        raise MacgpuError(f"{path} cannot be read: {cause}", "git_source.py describes its keys.") from None
+        raise MacgpuError(
+            f"{path} cannot be read: {cause}", "See scripts/helpers/git_source.py for the keys."
+        ) from None
 
 
 def _complaint(said: str) -> str:
@@ -163,7 +169,7 @@ def submodules(source: GitSource, repository: str) -> Iterator[Commit]:
     }
     replaced = {commit.path: commit for commit in source.replaced}
     for commit_hash, path in listing:
-        if path in (source.only or [path]) and path not in source.skip:
+        if source.wants(path):
             url = urls.get(path, "")
             url = urljoin(source.top.url + "/", url) if url.startswith(".") else url
             yield replaced.get(path, Commit(path, url, commit_hash))
@@ -182,24 +188,48 @@ def _check_out(repository: str, folder: str, paths: Optional[Sequence[str]] = No
         _git(repository, "checkout-index", "--force", *chosen, **places)
 
 
-def fetch_tree(source: GitSource, tree: str) -> None:
-    """Make `tree` anew. With MACGPU_SOURCES, from there alone."""
+def _repository_for_build(commit: Commit) -> str:
+    """With MACGPU_SOURCES, a commit comes from there alone."""
+    step(f"Fetching {commit.path or commit.url} at {commit.hash}")
     sources = kept_sources()
+    if not sources:
+        return keep(commit, os.path.join(work_folder(), "sources"))
+    repository = _repository(sources, commit)
+    if not _is_whole(repository, commit):
+        raise MacgpuError(f"{sources} does not have {commit.hash} of {commit.url}.", KEEP_SOURCES)
+    return repository
 
-    def add(commit: Commit) -> str:
-        step(f"Fetching {commit.path or commit.url} at {commit.hash}")
-        if sources:
-            repository = _repository(sources, commit)
-            if not _is_whole(repository, commit):
-                raise MacgpuError(f"{sources} does not have {commit.hash} of {commit.url}.", KEEP_SOURCES)
-        else:
-            repository = keep(commit, os.path.join(work_folder(), "sources"))
-        _check_out(repository, os.path.join(tree, commit.path))
-        return repository
 
+def fetch_tree(source: GitSource, tree: str) -> None:
+    """Make `tree` anew."""
     shutil.rmtree(tree, ignore_errors=True)
-    for commit in submodules(source, add(source.top)):
-        add(commit)
+    top = _repository_for_build(source.top)
+    _check_out(top, tree)
+    for commit in submodules(source, top):
+        _check_out(_repository_for_build(commit), os.path.join(tree, commit.path))
+
+
+def missing_submodules(source: GitSource, tree: str) -> List[str]:
+    """The paths of the wanted submodules that hold nothing in `tree` but empty placeholders."""
+    listed = Path(tree, ".gitmodules")
+    paths = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", listed.read_text("latin-1")) if listed.exists() else []
+    return [
+        path
+        for path in source.only or [path for path in paths if Path(tree, path).is_dir()]
+        if source.wants(path)
+        and not any(file.is_file() and file.stat().st_size for file in Path(tree, path).rglob("*"))
+    ]
+
+
+def add_submodules(source: GitSource, tree: str, paths: Sequence[str]) -> None:
+    """Each arrives by one rename, so that an interrupted checkout is never taken for a whole one."""
+    partial = tree + ".submodule"
+    for commit in submodules(source, _repository_for_build(source.top)):
+        if commit.path in paths:
+            shutil.rmtree(partial, ignore_errors=True)
+            _check_out(_repository_for_build(commit), partial)
+            shutil.rmtree(os.path.join(tree, commit.path), ignore_errors=True)
+            os.renames(partial, os.path.join(tree, commit.path))
 
 
 def make_placeholders(source: GitSource, tree: str) -> None:

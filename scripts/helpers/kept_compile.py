@@ -2,7 +2,7 @@
 
 conda-build's folders have new names and new dates on every run, and make or Bazel would start again for
 either. So the compile sees only a folder of its own, which holds the source and copies of conda-build's
-environments. The folder's name is a digest of what make and Bazel cannot see change: the source, the toolkit,
+environments. The folder's key is what make and Bazel cannot see change: the source, the toolkit,
 cuDNN, Xcode, Python and NumPy. In it, each finished wheel is kept under a digest of the rest: the edits, the
 switches and the architectures.
 """
@@ -14,7 +14,8 @@ import hashlib
 import json
 import os
 import shutil
-from typing import Any, Dict, Optional, Sequence
+from pathlib import Path
+from typing import Any, Container, Dict, List, Optional, Sequence
 
 from compiled_build import Build, step
 from cudnn_files import dotted, sha256_of
@@ -48,9 +49,16 @@ def remove(path: str) -> None:
         os.remove(path)
 
 
-def mirror(source: str, target: str) -> None:
-    """Make `target` a copy of `source`. A file keeps its date for as long as it keeps its content."""
-    entries = {entry.name: entry for entry in os.scandir(source) if entry.name != "__pycache__"}
+def mirror(source: str, target: str, left_out: Container[str] = ()) -> None:
+    """Make `target` a copy of `source`, without the paths in `left_out`.
+
+    A file keeps its date for as long as it keeps its content.
+    """
+    entries = {
+        entry.name: entry
+        for entry in os.scandir(source)
+        if entry.name != "__pycache__" and entry.path not in left_out
+    }
     if os.path.islink(target) or not os.path.isdir(target):
         remove(target)
         os.makedirs(target)
@@ -62,21 +70,46 @@ def mirror(source: str, target: str) -> None:
             remove(copy)
             os.symlink(os.readlink(entry.path), copy)
         elif entry.is_dir():
-            mirror(entry.path, copy)
-        elif (
-            os.path.islink(copy)
-            or not os.path.isfile(copy)
-            or not filecmp.cmp(entry.path, copy, shallow=False)
-        ):
-            remove(copy)
-            shutil.copy(entry.path, copy)
+            mirror(entry.path, copy, left_out)
+        else:
+            is_file = os.path.isfile(copy) and not os.path.islink(copy)
+            if not (is_file and filecmp.cmp(entry.path, copy, shallow=False)):
+                remove(copy)
+                shutil.copyfile(entry.path, copy)
+            shutil.copymode(entry.path, copy)  # Always: the last attempt may have ended just before this.
+
+
+def _record(prefix: str, package: str) -> Optional[str]:
+    """The path of an installed conda package's record."""
+    records = glob.glob(os.path.join(glob.escape(prefix), "conda-meta", package + "-*.json"))
+    return next((path for path in records if os.path.basename(path).rsplit("-", 2)[0] == package), None)
 
 
 def _installed(prefix: str, package: str) -> str:
     """A conda package's version and build."""
-    records = glob.glob(os.path.join(glob.escape(prefix), "conda-meta", package + "-*.json"))
-    parts = (os.path.basename(record)[: -len(".json")].rsplit("-", 2) for record in records)
-    return next((f"{version} {build}" for name, version, build in parts if name == package), "none")
+    record = _record(prefix, package)
+    return " ".join(record[: -len(".json")].rsplit("-", 2)[1:]) if record else "none"
+
+
+def _files_of(prefix: str, package: str) -> List[str]:
+    record = _record(prefix, package)
+    names = json.loads(Path(record).read_text("utf-8")).get("files", []) if record else []
+    return [os.path.join(prefix, name) for name in names]
+
+
+def _read_key(folder: str) -> Dict[str, Any]:
+    """The key of a kept compile, or nothing if it cannot be read."""
+    try:
+        lines = (line.partition(": ") for line in Path(folder, KEY_FILE).read_text().splitlines())
+        key = {part: json.loads(value) for part, _, value in lines}
+    except (OSError, ValueError):
+        return {}
+    source = key.get("source")
+    if (
+        isinstance(source, list) and len(source) == 4
+    ):  # macgpu 0.1.0 listed the submodules between the commits.
+        key["source"] = [source[0], source[3]]
+    return key
 
 
 class KeptCompile:
@@ -97,7 +130,7 @@ class KeptCompile:
     ) -> None:
         self._build = build
         cudnn = machine.cudnn
-        self._key = {
+        self._key: Dict[str, Any] = {
             "source": source,
             "toolkit": machine.toolkit,
             "cuDNN": [dotted(cudnn.version), sha256_of(cudnn.header, cudnn.library)],
@@ -105,7 +138,9 @@ class KeptCompile:
             **{package: _installed(build.prefix, package) for package in ("python", "numpy", *libraries)},
         }
         self._family = os.path.join(root, f"{name}-{build.version}-cuda{build.cuda}-")
-        self.folder = self._family + digest(self._key)
+        # CMake and Bazel record the folder's path, so one that has this key is used under any name.
+        same = [folder for folder, key in self._relatives().items() if key == self._key]
+        self.folder = max(same, key=os.path.getmtime, default=self._family + digest(self._key))
         self.tree = self.path(name)
         self.originals = self.path("originals")
         self.view = self.path("cuda")
@@ -113,9 +148,16 @@ class KeptCompile:
         self.build_prefix = self.path("build")
         self.python = os.path.join(self.prefix, "bin", "python")
         self.cudnn = cudnn._replace(header=self._kept(cudnn.header), library=self._kept(cudnn.library))
+        # CMake would prefer the full toolkit's libraries to the view's, which go with nvcc and its headers.
+        self._packages_left_out = ["cudatoolkit-mac"]
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
+
+    def _relatives(self) -> Dict[str, Dict[str, Any]]:
+        """The key of each kept compile of this release and toolkit, by its folder."""
+        keys = {folder: _read_key(folder) for folder in glob.glob(glob.escape(self._family) + "*")}
+        return {folder: key for folder, key in keys.items() if key}
 
     def _kept(self, path: str) -> str:
         real, prefix = os.path.realpath(path), os.path.realpath(self._build.prefix)
@@ -131,11 +173,12 @@ class KeptCompile:
             self._lock.close()
             raise MacgpuError(
                 f"Another build is using {self.folder}.",
-                f"Wait for it, or end it. `lsof {self._lock.name}` names its processes.",
+                f"Wait for that build, or stop it. `lsof {self._lock.name}` lists its processes.",
             ) from None
         if os.environ.get("MACGPU_FRESH") == "1" or not os.path.exists(self.path(KEY_FILE)):
             self._start_over()
-        print(f"This compile is kept in {self.folder}. `macgpu clean` frees it.", flush=True)
+        self._keep_cudnn_in_place()
+        print(f"This compile is kept in {self.folder}. `macgpu clean` deletes it.", flush=True)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -145,26 +188,35 @@ class KeptCompile:
         remove(self.path(KEY_FILE))  # First, so that a folder that is half emptied is never taken up again.
         for name in set(os.listdir(self.folder)) - {_LOCK_FILE}:
             remove(self.path(name))
-        for other in glob.glob(glob.escape(self._family) + "*/" + KEY_FILE):
-            with open(other) as file:
-                lines = file.read().splitlines()
-            differing = [part for part, line in self._key_lines().items() if line not in lines]
-            print(f"Not using {os.path.dirname(other)}: it differs in {', '.join(differing)}.", flush=True)
+        for other, key in self._relatives().items():
+            differing = [part for part, value in self._key.items() if key.get(part) != value]
+            if differing:
+                print(f"Not using {other}: it differs in {', '.join(differing)}.", flush=True)
         with open(self.path(KEY_FILE), "w") as file:
-            file.writelines(line + "\n" for line in self._key_lines().values())
+            file.writelines(f"{part}: {json.dumps(value)}\n" for part, value in self._key.items())
 
-    def _key_lines(self) -> Dict[str, str]:
-        return {part: f"{part}: {json.dumps(value, sort_keys=True)}" for part, value in self._key.items()}
+    def _keep_cudnn_in_place(self) -> None:
+        """Go on with the Mac's own cuDNN if it has been packaged since. The copy would look new to make."""
+        header, library = (
+            os.path.realpath(os.path.join(self.view, name))
+            for name in ("include/cudnn.h", "lib/libcudnn.dylib")
+        )
+        is_on_the_mac = all(
+            os.path.isfile(path) and not path.startswith(self.folder + "/") for path in (header, library)
+        )
+        if is_on_the_mac and sha256_of(header, library) == self._key["cuDNN"][1]:
+            self.cudnn = self.cudnn._replace(header=header, library=library)
+            self._packages_left_out.append("cudnn-mac")
 
     def lay_out(self) -> None:
         """Bring the copies of conda-build's environments up to date, and link the toolkit."""
         step("Copying the build's environments")
-        for source, target in (
-            (self._build.prefix, self.prefix),
-            (self._build.build_prefix, self.build_prefix),
-        ):
-            if os.path.isdir(source):
-                mirror(source, target)
+        host = self._build.prefix
+        mirror(
+            host, self.prefix, {path for name in self._packages_left_out for path in _files_of(host, name)}
+        )
+        if os.path.isdir(self._build.build_prefix):
+            mirror(self._build.build_prefix, self.build_prefix)
         make_view(self.view, self._build.cuda, self.cudnn)
 
     def is_done(self, stage: str, settings: Any = None) -> bool:

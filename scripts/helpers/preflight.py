@@ -40,6 +40,7 @@ class CompileTools(NamedTuple):
     toolkit: str  # the whole version, such as 10.0.130
     compiler: str  # Apple's own number, such as 902.0.39.2
     sdk: Optional[str]  # the one that the compiler picks; none if it reads /usr/include
+    developer_folder: str  # of the Xcode or the Command Line Tools in use
 
 
 def _last_line(output: Output) -> str:
@@ -70,7 +71,7 @@ class Preflight:
             raise MacgpuError(
                 f"{self.needs.name} needs a Mac to build: macOS 10.13 with CUDA {self.build.cuda}. "
                 f"This machine runs {system}.",
-                "Run the same command on that Mac, or from here: macgpu build --on USER@MAC",
+                "Run the same command on such a Mac, or build there over SSH: macgpu build --on USER@MAC",
             )
 
     def check_macos(self) -> None:
@@ -120,7 +121,7 @@ class Preflight:
             self._check_xcode()
             return number.group(1)
         if "license" in compiler.text:
-            self.fail("Xcode's licence has not been accepted.", "Run: sudo xcodebuild -license")
+            self.fail("Xcode's license has not been accepted.", "Run: sudo xcodebuild -license")
         else:
             problem = f"{self.needs.host_compiler} is not a working Apple clang: {_last_line(compiler)}"
             self.fail(problem, self.select_xcode)
@@ -268,6 +269,7 @@ def preflight(build: Build, needs: Needs) -> CompileTools:
         checks.choose_xcode()
         compiler = checks.check_compiler()
         sdk = checks.find_sdk() if compiler else None
+        developer_folder = checks.ask("xcode-select", "--print-path").text
         toolkit = checks.check_toolkit()
         has_driver = checks.check_driver()
         cudnn = checks.check_cudnn()
@@ -281,7 +283,7 @@ def preflight(build: Build, needs: Needs) -> CompileTools:
     checks.stop_on_problems()
     assert cudnn and toolkit and compiler
     print(f"Found CUDA {toolkit}, cuDNN {dotted(cudnn.version)} and Apple clang {compiler}.", flush=True)
-    return CompileTools(cudnn, toolkit, compiler, sdk)
+    return CompileTools(cudnn, toolkit, compiler, sdk, developer_folder)
 
 
 def run_trials(build: Build, needs: Needs) -> None:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any, Dict, List
@@ -19,9 +20,10 @@ from compiled_build import (
     step,
 )
 from cuda_result import require_cuda
-from git_source import GitSource, fetch_tree, make_placeholders
+from cut_files import remove_cut_files
+from git_source import GitSource, add_submodules, fetch_tree, make_placeholders, missing_submodules
+from gpu_pins import write_pins
 from kept_compile import KeptCompile, remove
-from load_commands import read_image
 from macgpu_error import MacgpuError
 from preflight import CompileTools
 from source_edits import SourceEdit, apply_edits, recipe_edits
@@ -36,6 +38,7 @@ BUNDLE_LINKER = [CLANG, "-bundle", "-undefined", "dynamic_lookup", DRIVER_FRAMEW
 COMPRESS_GPU_CODE = ["-Xfatbin", "-compress-all"]
 TOOLKIT_FILES = ["lib/libnvrtc.dylib", "lib/libnvToolsExt.dylib"]
 
+_CUDA_CONFIG = "/ATen/cuda/CUDAConfig.h"
 _IMPORT_NUMPY = """
 try:
     import numpy
@@ -86,13 +89,17 @@ def prepare_tree(
         remove(kept.originals)
         fetch_tree(source, kept.tree)
         kept.mark_done("source")
+    missing = missing_submodules(source, kept.tree)
+    if missing:
+        forget_configuration(kept)
+        add_submodules(source, kept.tree, missing)
     make_placeholders(source, kept.tree)
     step("Editing the source")
     apply_edits(edits, kept.tree, kept.originals)
     # distutils goes by dates alone, and does little: its part starts anew each time.
     for pattern in ("dist", "build/lib.*", "build/temp.*", "build/bdist.*"):
         _remove_all(kept, pattern)
-    _remove_cut_objects(os.path.join(kept.tree, "build"))
+    remove_cut_files(os.path.join(kept.tree, "build"))
 
 
 def _check_numpy(kept: KeptCompile, variables: Dict[str, str]) -> None:
@@ -102,29 +109,13 @@ def _check_numpy(kept: KeptCompile, variables: Dict[str, str]) -> None:
         print(result.text, flush=True)
         raise MacgpuError(
             "The build's Python cannot import NumPy, so PyTorch would lack from_numpy() and .numpy().",
-            "In the recipe's host requirements, pin the package that the lines above name to an older one.",
+            "The lines above name a package. Pin it to an older version in the recipe's host requirements.",
         )
 
 
 def _remove_all(kept: KeptCompile, pattern: str) -> None:
     for path in glob.glob(os.path.join(glob.escape(kept.tree), pattern), recursive=True):
         remove(path)
-
-
-def _remove_cut_objects(folder: str) -> None:
-    """After kill -9 or a power cut, make would take a file that was half written for a finished one."""
-    for parent, _, names in os.walk(folder):
-        for path in (
-            os.path.join(parent, name) for name in names if name.endswith((".o", ".a", ".dylib", ".so"))
-        ):
-            try:
-                is_whole = os.path.islink(path) or bool(
-                    os.path.getsize(path) and (path.endswith(".a") or read_image(path))
-                )
-            except MacgpuError:
-                is_whole = False
-            if not is_whole:
-                os.remove(path)
 
 
 def forget_configuration(kept: KeptCompile) -> None:
@@ -138,7 +129,7 @@ def compile_wheel(build: Build, kept: KeptCompile, variables: Dict[str, str]) ->
     step(f"Compiling PyTorch {build.version} with {build.jobs} jobs. This takes hours.")
     fix = (
         "Give this log to `macgpu explain`. If memory ran out, set MACGPU_JOBS lower. "
-        "The next attempt goes on from here."
+        "The next attempt continues where this one stopped."
     )
     call([kept.python, "setup.py", "bdist_wheel"], kept.tree, variables, "PyTorch's setup.py", fix)
     return only_wheel(os.path.join(kept.tree, "dist"))
@@ -161,18 +152,25 @@ def require_features(files: List[str], features: Dict[str, List[str]]) -> None:
 def install(
     build: Build, kept: KeptCompile, wheel: str, features: Dict[str, List[str]], settings: Any
 ) -> List[str]:
-    """Install the wheel with its licence and link scripts, and keep it if it is sound. Return its files."""
+    """Install the wheel with its license, pins and link scripts, keep it, and return its files."""
     step("Installing")
     files = install_wheel(wheel, build.prefix, build.python_version)
     require_cuda("PyTorch", files, build.cuda, kept.cudnn.version[0])
-    require_features(files, {"cuDNN": ["/ATen/cuda/CUDAConfig.h", "AT_CUDNN_ENABLED() 1"], **features})
+    require_features(files, {"cuDNN": [_CUDA_CONFIG, "AT_CUDNN_ENABLED() 1"], **features})
     kept.keep_wheel(wheel, settings)
 
     # The CMake files for C++ users name their libraries by the paths that the compile saw.
+    # ATenConfig.cmake also names folders of the source, whose headers are installed.
+    headers = next(name for name in files if name.endswith(_CUDA_CONFIG))[: -len(_CUDA_CONFIG)]
     places = {kept.view: cuda_toolkit.toolkit_root(build.cuda), kept.prefix: build.prefix}
     for path in (Path(name) for name in files if name.endswith(".cmake")):
+        text = re.sub(
+            re.escape(kept.tree) + r'(/[^\s";)]*)?', lambda _: headers, os.fsdecode(path.read_bytes())
+        )
         for seen, real in places.items():
-            path.write_bytes(path.read_bytes().replace(os.fsencode(seen), os.fsencode(real)))
+            text = text.replace(seen, real)
+        path.write_bytes(os.fsencode(text))
+    write_pins(build.prefix, from_conda_build("PKG_NAME"))
     for name in ("LICENSE", "NOTICE"):
         shutil.copy(os.path.join(kept.tree, name), build.source)
     for action, script in (("post-link", "link-nvrtc.sh"), ("pre-unlink", "unlink-nvrtc.sh")):

@@ -5,7 +5,7 @@ Each section is one substitution:
     file      the path in the tree
     find      a regular expression
     replace   its replacement, in which @NAME@ stands for a value that the build supplies
-    count     how many matches are expected; another number is only noted
+    count     how many matches are expected; more stop the build, and fewer are noted
     needed    `yes` if the build must stop when nothing matches
     why       the reason
 
@@ -29,7 +29,7 @@ from macgpu_error import MacgpuError
 
 FILE_NAME = "source_edits.ini"
 _KEYS = {"file", "find", "replace", "count", "needed", "why"}
-_FORM = f"Give each section these keys and no other: {', '.join(sorted(_KEYS))}."
+_FORM = f"Give each section exactly these keys: {', '.join(sorted(_KEYS))}."
 
 
 class SourceEdit(NamedTuple):
@@ -116,8 +116,25 @@ def _substitute(edits: List[SourceEdit], texts: Dict[str, str]) -> Tuple[Dict[st
     return texts, counts
 
 
+def _check_counts(edits: List[SourceEdit], counts: List[int], tree: str) -> None:
+    """An extra match changes a line that was right, and the compiler may reach that line only hours later."""
+    pairs = list(zip(edits, counts))
+    unmatched = [f"[{edit.name}] in {edit.file}" for edit, count in pairs if edit.needed and not count]
+    problems = [f"A needed source edit matches nothing: {'; '.join(unmatched)}."] if unmatched else []
+    problems += [
+        f"The source edit [{edit.name}] matches {count} times in {edit.file}, not {edit.expected}."
+        for edit, count in pairs
+        if count > edit.expected
+    ]
+    if problems:
+        raise MacgpuError(
+            " ".join(problems),
+            f"Read the file in {tree}, and correct the edit's `find` or `count` in the recipe's {FILE_NAME}.",
+        )
+
+
 def apply_edits(edits: List[SourceEdit], tree: str, originals: Optional[str] = None) -> None:
-    """Make every edit, or none if a needed one matches nothing.
+    """Make every edit, or none if a needed one matches nothing or any one matches too often.
 
     The folder `originals` keeps upstream's text of each file that was ever edited. With it, the tree can be
     edited again, and a file is written only if its text changes, so that make compiles nothing else again.
@@ -130,18 +147,13 @@ def apply_edits(edits: List[SourceEdit], tree: str, originals: Optional[str] = N
         upstream.setdefault(edit.file, _read(os.path.join(tree, edit.file)))
 
     texts, counts = _substitute(edits, upstream)
+    _check_counts(edits, counts, tree)
     for edit, count in zip(edits, counts):
         if count:
             surprise = "" if count == edit.expected else f", where {edit.expected} expected"
             print(f"{edit.file}: {count} changed{surprise}. {edit.why}", flush=True)
-        elif not edit.needed:
+        else:
             warn(f"The optional edit [{edit.name}] matches nothing in {edit.file}.")
-    unmatched = [f"[{e.name}] in {e.file}" for e, count in zip(edits, counts) if e.needed and not count]
-    if unmatched:
-        raise MacgpuError(
-            f"A needed source edit matches nothing: {'; '.join(unmatched)}",
-            f"Compare the file in {tree} with `find` in the recipe's {FILE_NAME}, and correct the latter.",
-        )
     for name, text in texts.items():
         if text != _read(os.path.join(tree, name)):
             if originals:

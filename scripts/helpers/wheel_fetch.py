@@ -19,7 +19,7 @@ import tempfile
 from typing import Dict, List
 
 from entry_point import run
-from folder_settings import KEEP_SOURCES, kept_file, kept_sources
+from folder_settings import kept_file, kept_sources
 from macgpu_error import MacgpuError
 
 _PLATFORM = "macosx_10_13_x86_64"
@@ -58,12 +58,7 @@ def fetch_wheel(requirement: str, sha256: str, python: str, folder: str) -> None
     """Download `name==version` for Python `python` into `folder`. With MACGPU_SOURCES, copy it from there."""
     sources = kept_sources()
     if sources:
-        kept = kept_file(sources, sha256)
-        if not kept:
-            raise MacgpuError(
-                f"{sources} does not have {requirement} with the sha256 {sha256}.", KEEP_SOURCES
-            )
-        shutil.copy(kept, folder)
+        shutil.copy(kept_file(sources, sha256, requirement), folder)
         return
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as requirements:
         requirements.write(f"{requirement} --hash=sha256:{sha256}\n")

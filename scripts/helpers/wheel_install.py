@@ -5,7 +5,6 @@ pip, run by another Python than the package's, would write the wrong shebangs an
 
 import argparse
 import configparser
-import csv
 import fnmatch
 import os
 import re
@@ -26,8 +25,8 @@ if __name__ == "__main__":
     sys.exit({function}())
 """
 _ENTRY_POINT = re.compile(r"([\w.]+)\s*:\s*([\w.]+)\s*(\[.*\])?")
-# Written anew, or no longer true of the installed files.
-_STALE_METADATA = ("RECORD", "RECORD.jws", "RECORD.p7s", "INSTALLER")
+# See `mark_as_condas`.
+_PIPS_METADATA = ("RECORD", "RECORD.jws", "RECORD.p7s", "INSTALLER")
 
 
 class Installation:
@@ -51,9 +50,9 @@ class Installation:
         }
 
     def unpack(self, exclude: Sequence[str]) -> None:
-        stale = [f"{self.dist_info}/{name}" for name in _STALE_METADATA]
+        left_out = [f"{self.dist_info}/{name}" for name in _PIPS_METADATA]
         for member in self.wheel.infolist():
-            if member.filename.endswith("/") or member.filename in stale:
+            if member.filename.endswith("/") or member.filename in left_out:
                 continue
             target = self._target(member.filename)
             if not self._matches(target, exclude):
@@ -96,13 +95,9 @@ class Installation:
         self.written.remove(after + "METADATA")
         self._write(after + "METADATA", metadata, 0o644)
 
-    def write_record(self) -> None:
-        """List the files for pip. Hashes are optional, and relinking would make them false."""
+    def mark_as_condas(self) -> None:
+        """With no RECORD, pip cannot uninstall the package, and so stops before it installs a CPU build."""
         self._write(os.path.join(self.site_packages, self.dist_info, "INSTALLER"), b"conda\n", 0o644)
-        record = os.path.join(self.site_packages, self.dist_info, "RECORD")
-        paths = sorted(os.path.relpath(path, self.site_packages) for path in {*self.written, record})
-        with open(record, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows((path, "", "") for path in paths)
 
     def _target(self, name: str) -> str:
         # By way of bytes, because Python 3.6 in the C locale cannot encode other file names.
@@ -170,7 +165,7 @@ def install_wheel(
             # conda-build compiles the modules itself, if the prefix has a Python to do it with.
             if not os.path.exists(installation.interpreter):
                 installation.reserve_bytecode()
-            installation.write_record()
+            installation.mark_as_condas()
             return installation.written
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, configparser.Error) as error:
         raise MacgpuError(f"{path} is damaged: {error}", "Download or build the wheel again.") from None

@@ -84,6 +84,12 @@ def _trace(function, inputs, check_trace):
     return traced
 
 
+def _loader(dataset, batch_size, num_workers, timeout):
+    if FAULT == "no-workers" and num_workers and timeout:
+        raise RuntimeError("DataLoader worker (pid 7) exited unexpectedly")
+    return [[rows[:batch_size] for rows in dataset]]
+
+
 __version__ = os.environ.get("STANDIN_VERSION", "1.0.1")
 jit = SimpleNamespace(trace=_trace)
 from_numpy, tanh = tensor, numpy.tanh
@@ -101,4 +107,5 @@ backends = SimpleNamespace(
     )
 )
 sys.modules["torch.backends.cudnn"] = backends.cudnn
+sys.modules["torch.utils.data"] = SimpleNamespace(TensorDataset=lambda *rows: rows, DataLoader=_loader)
 sys.modules["torch.nn.functional"] = SimpleNamespace(conv2d=conv2d)

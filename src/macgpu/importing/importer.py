@@ -49,7 +49,7 @@ def import_wheel(
             published = open_channel(channel).entries()
             earlier = package.imported_as(published)
             siblings = _missing_siblings(package, published, earlier)
-            project = write_project(Path(folder), source, package, package.build_number(published), siblings)
+            project = write_project(Path(folder), source, package, package.next_build_number(published), siblings)
             request = Request(project, channel, recipes=(RECIPE,))
             if earlier:
                 outcomes = _already_there(earlier, package, request, progress, dry_run)

@@ -60,6 +60,11 @@ class WheelPackage:
         return f"{self.wheel.framework.name} {self.version} {ALIAS_BUILD}*"
 
     @property
+    def run_exports(self) -> list[str]:
+        """What an extension that is compiled against it will depend on."""
+        return [f"{self.name} {self.version} {self._cuda_tag}_*", f"{TOOLKIT_PACKAGE} {self.stack.cuda}.*"]
+
+    @property
     def depends(self) -> list[str]:
         python = [f"python {self.python}.*"]
         release = tuple(map(int, self.python.split(".")))
@@ -81,12 +86,12 @@ class WheelPackage:
         return f"{self._cuda_tag}_py{self._digits}_h{digest[:7]}"
 
     def imported_as(self, entries: Sequence[Entry]) -> Entry | None:
-        return next((e for e in self._rivals(entries) if e.build.startswith(f"{self.build_prefix}_")), None)
+        """The latest package that was made from this wheel."""
+        own = (entry for entry in self._rivals(entries) if entry.build.startswith(f"{self.build_prefix}_"))
+        return max(own, key=lambda entry: entry.build_number, default=None)
 
-    def build_number(self, entries: Sequence[Entry]) -> int:
+    def next_build_number(self, entries: Sequence[Entry]) -> int:
         """One more than any build that it competes with, so that a solver takes the latest import."""
-        if earlier := self.imported_as(entries):
-            return earlier.build_number
         return max((entry.build_number for entry in self._rivals(entries)), default=-1) + 1
 
     def _rivals(self, entries: Sequence[Entry]) -> list[Entry]:

@@ -17,16 +17,17 @@ RECIPE = "wheel"
 
 
 def helper_commands(package: WheelPackage, wheel: str, prefix: str) -> list[list[str]]:
-    """The helpers that install and relink the wheel, each with its arguments."""
+    """The helpers that install, pin and relink the wheel, each with its arguments."""
     install = ["wheel_install.py", wheel, "--prefix", prefix, "--python", package.python]
     install += [f"--exclude={glob}" for glob in package.excluded]
     if package.wheel.framework == TENSORFLOW:  # Or a pip package that needs it brings the CPU build.
         install.append(f"--name={TENSORFLOW.module}")
+    pins = ["gpu_pins.py", package.name, "--prefix", prefix]
     if package.partner and not package.wheel.device_code:  # It finds PyTorch's libraries loaded already.
-        return [install]
+        return [install, pins]
     relink = ["relink.py", prefix, "--prefix", prefix, "--cuda", package.stack.cuda]
     relink += [f"--opens-cuda={glob}" for glob in package.wheel.kind.opens_cuda]
-    return [install, relink]
+    return [install, pins, relink]
 
 
 def _build_script(package: WheelPackage) -> str:
@@ -53,6 +54,7 @@ def _meta(package: WheelPackage, number: int, wheel: Path) -> str:
         "build": {
             "number": number,
             "string": f"{package.build_prefix}_{number}",
+            "run_exports": package.run_exports,
             "script_env": [f"WHEEL={wheel}", "MACGPU_INSTALL_NAME_TOOL"],
             **({} if is_preferred else {"track_features": ["macgpu_other_toolkit"]}),
             # As in recipes/tensorflow-1.1: relink.py sets the rpaths, and the audit checks them.

@@ -17,7 +17,11 @@ CODES = CodeTable(
         "error or warning",
         "A source edit finds nothing to change. A warning if the edit is optional.",
     ),
-    ("edit-count-differs", "warning", "A source edit matches more or less often than its `count`."),
+    (
+        "edit-count-differs",
+        "error or warning",
+        "A source edit matches more often than its `count`. It is a warning if the edit matches less often.",
+    ),
     ("unsolvable", "error", "An environment cannot be installed on macOS 10.13."),
     ("unchecked", "warning", "What could not be checked, and is left to the build."),
 )

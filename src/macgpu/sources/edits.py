@@ -35,7 +35,10 @@ def make_edits(recipe: Recipe, tree: Path, lacking: Collection[str]) -> SourcesR
             report.note("edit-matches-nothing", subject, message, fix, None if edit["needed"] else "warning")
         elif matches != edit["expected"]:
             message = f"It makes {matches} changes in {file}, and its `count` is {edit['expected']}."
-            report.note("edit-count-differs", subject, message, fix)
+            if matches > edit["expected"]:
+                report.note("edit-count-differs", subject, f"{message} The build will stop.", fix, "error")
+            else:
+                report.note("edit-count-differs", subject, message, fix, "warning")
     if unchecked:
         message = f"There is no source to try these on: {', '.join(unchecked)}."
         report.note("unchecked", f"{recipe.name}: source edits", message)

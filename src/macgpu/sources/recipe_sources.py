@@ -12,12 +12,12 @@ from macgpu.building.steps import Step
 from macgpu.errors import MacgpuError
 from macgpu.sources import bazel, edits
 from macgpu.sources.commits import GIT_SOURCE, keep_commits
-from macgpu.sources.downloading import Downloader
 from macgpu.sources.files import WantedFile, keep_file
 from macgpu.sources.results import SourcesReport
 from macgpu.sources.store import Store
 from macgpu.sources.unpacking import unpack
 from macgpu.sources.wheels import keep_wheel
+from macgpu.tools.downloading import Downloader
 
 _DOWNLOADS_AT_ONCE = 6
 

@@ -38,6 +38,7 @@ GPU_WORK = ("matmul", "convolution", "training")
 STEPS = 10
 LEARNING_RATE = 0.1
 SCRIPT_RUNS = 3  # TorchScript watches a function's first runs before it fuses anything.
+WORKER_SECONDS = 120  # From Python 3.8 on, a DataLoader worker imports PyTorch again.
 TOLERANCE = 1e-3  # Of the largest value. Rounding in float32 stays far below it.
 
 
@@ -87,7 +88,7 @@ class PyTorch(object):
     def __init__(self):
         # type: () -> None
         self.module = import_module("torch")  # type: Any
-        self.cpu_checks = []  # type: List[Tuple[str, Callable[[], str]]]
+        self.cpu_checks = [("dataloader", self.data_loader)]  # type: List[Tuple[str, Callable[[], str]]]
         self.gpu_work = list(GPU_WORK)
         if numbers(self.module.__version__)[:2] > [1, 0]:  # 1.0 has MKL, and its fuser writes no __ldg.
             self.cpu_checks.append(("lapack", self.linear_algebra))
@@ -119,6 +120,15 @@ class PyTorch(object):
                 ctypes.CDLL(os.path.join(folder, "lib", name))
                 return name
         raise Skipped("This build has no run-time compiler.")
+
+    def data_loader(self):
+        # type: () -> str
+        """On macOS a worker shares its tensors through the program torch_shm_manager, which must load too."""
+        data, rows = import_module("torch.utils.data"), sample("fusion")[0][:4]
+        dataset = data.TensorDataset(self.module.from_numpy(rows))
+        ((batch,),) = data.DataLoader(dataset, batch_size=len(rows), num_workers=1, timeout=WORKER_SECONDS)
+        require_close(batch.numpy(), rows, "A DataLoader worker's batch differs from its data")
+        return "a worker process delivers a batch"
 
     def linear_algebra(self):
         # type: () -> str
@@ -200,7 +210,7 @@ class PyTorch(object):
             traceback.print_exc()
         raise Failed(
             "TorchScript's fusers are on, and write kernels with __ldg, which compute capability 3.0 lacks. "
-            "Call torch._C._jit_override_can_fuse_on_gpu(False), as our package does."
+            "Call torch._C._jit_override_can_fuse_on_gpu(False), as pytorch-cuda-mac does."
         )
 
 
@@ -436,6 +446,7 @@ def main():
     # A source tree here, or beside this file, would be imported in place of the installed package.
     nearby = (os.path.realpath(os.curdir), os.path.dirname(os.path.realpath(__file__)))
     sys.path[:] = [os.path.abspath(entry) for entry in sys.path if os.path.realpath(entry) not in nearby]
+    import_module("multiprocessing")  # It notes this folder, from which a spawned worker finds this file.
     empty = tempfile.mkdtemp()
     os.chdir(empty)
     try:

@@ -1,3 +1,0 @@
-from macgpu.tools.downloading import Downloader
-
-__all__ = ["Downloader"]
