@@ -14,7 +14,7 @@ import requests
 from macgpu.errors import MacgpuError
 from macgpu.tools.environments import ensure_environment
 from macgpu.tools.network import conda_network
-from macgpu.tools.solver import solve_for_high_sierra
+from macgpu.tools.solver import Limits, solve_for_high_sierra
 from support.clients import BUNDLE_VARIABLES, PERSONAL
 from support.hosting import free_port, make_certificate
 from support.loopback import proxy_to, serve_folder
@@ -87,7 +87,7 @@ def test_each_list_of_specs_gets_the_channels_records_or_a_reason(forge):
 
 def test_a_barred_build_gives_way_under_strict_priority(forge, tmp_path):
     later = stub_channel(tmp_path / "later", {"lib": "2.5"})
-    other, none = solve_for_high_sierra([forge, later], [["app"], ["lib 2 new"]], without=["lib-2-new"])
+    other, none = solve_for_high_sierra([forge, later], [["app"], ["lib 2 new"]], Limits(["lib-2-new"]))
     assert files(other) == ["app-1.0-0.conda", "lib-2-old.conda"]
     assert "lib" in none.failure
 

@@ -24,6 +24,7 @@ class WheelInfo:
     version: str
     tags: list[str]
     requires: list[str]
+    requires_python: str = ""
 
 
 def read_wheel(path: Path, visit: Visitor = lambda member: None) -> WheelInfo:
@@ -49,7 +50,33 @@ def read_wheel(path: Path, visit: Visitor = lambda member: None) -> WheelInfo:
         version=metadata["Version"].strip(),
         tags=[tag.strip() for tag in headers.get("WHEEL", Message()).get_all("Tag", [])],
         requires=[line.strip() for line in metadata.get_all("Requires-Dist", [])],
+        requires_python=metadata.get("Requires-Python", "").strip(),
     )
+
+
+def high_sierra_markers(python: str, extra: str = "") -> dict[str, str]:
+    """What pip's markers see on High Sierra, whatever machine this is. `python` is X.Y or X.Y.Z."""
+    series = ".".join(python.split(".")[:2])
+    release = f"{python}.99" if python == series else python  # conda installs the last patch release.
+    return {
+        "extra": extra,
+        "implementation_name": "cpython",
+        "implementation_version": release,
+        "os_name": "posix",
+        "platform_machine": "x86_64",
+        "platform_python_implementation": "CPython",
+        "platform_release": "17.7.0",
+        "platform_system": "Darwin",
+        "platform_version": "",
+        "python_full_version": release,
+        "python_version": series,
+        "sys_platform": "darwin",
+    }
+
+
+def tidy_requirement(line: str) -> str:
+    """Older setuptools let `>=1.0.*` and line breaks through, which `packaging` now refuses."""
+    return re.sub(r"([<>]=?\s*[\d.]+)\.\*", r"\1", " ".join(line.split()))
 
 
 def is_optional(requirement: str) -> bool:

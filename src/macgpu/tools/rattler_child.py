@@ -9,30 +9,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import rattler
-from rattler import (
-    BuildString,
-    Gateway,
-    GenericVirtualPackage,
-    MatchSpec,
-    PackageName,
-    RepoDataRecord,
-    Version,
-)
-from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
+from rattler import Gateway, MatchSpec
+from rattler.exceptions import GatewayError
 
 from macgpu.tools.rattler_client import RattlerClient
-from macgpu_doctor.core.redaction import redact
-
-_MAC_SUBDIRS: Any = ("osx-64", "noarch")
-# What conda detects on the Macs that we serve.
-_HIGH_SIERRA = [
-    GenericVirtualPackage(PackageName(name), Version(version), BuildString(build))
-    for name, version, build in (
-        ("__osx", "10.13.6", "0"),
-        ("__unix", "0", "0"),
-        ("__archspec", "1", "x86_64"),
-    )
-]
+from macgpu.tools.rattler_solving import Answer, Solver
 
 
 async def _install(client: RattlerClient, gateway: Gateway, specs: list[str], prefix: str) -> None:
@@ -43,44 +24,36 @@ async def _install(client: RattlerClient, gateway: Gateway, specs: list[str], pr
 
 
 async def _solve(
-    client: RattlerClient, gateway: Gateway, requests: list[list[str]], without: list[str]
-) -> list[Any]:
-    answers: list[dict[str, Any]] = []
-    for request in requests:
-        try:
-            specs = [MatchSpec(spec) for spec in request]
-            records = await rattler.solve(
-                [] if without else client.channels,
-                specs,
-                gateway,
-                platforms=_MAC_SUBDIRS,
-                additional_packages=await _candidates(client, gateway, specs, set(without))
-                if without
-                else [],
-                virtual_packages=_HIGH_SIERRA,
-            )
-            answers.append({"records": [json.loads(record.to_json()) for record in records]})
-        except (SolverError, InvalidMatchSpecError) as error:
-            answers.append({"failure": redact(str(error)).strip() or "It cannot be solved."})
-    return answers
+    client: RattlerClient, gateway: Gateway, requests: list[list[str]], wishes: list[str], **limits: Any
+) -> list[Answer]:
+    solver = Solver(client.channels, gateway, **limits)
+    await solver.prepare({spec: None for specs in requests for spec in specs})
+    return [await solver.solve(specs, wishes) for specs in requests]
 
 
-async def _candidates(
-    client: RattlerClient, gateway: Gateway, specs: list[MatchSpec], without: set[str]
-) -> list[RepoDataRecord]:
-    """What the solver would choose from under strict channel priority, less some builds."""
-    candidates, first_channel = [], dict[str, str]()
-    for records in await gateway.query(client.channels, _MAC_SUBDIRS, specs):
-        for record in records:
-            name = record.name.normalized
-            if f"{name}-{record.version}-{record.build}" in without:
-                continue
-            if first_channel.setdefault(name, record.channel) == record.channel:
-                candidates.append(record)
-    return candidates
+async def _fit(
+    client: RattlerClient, gateway: Gateway, stages: list[dict[str, list[str]]], **limits: Any
+) -> Answer:
+    solver = Solver(client.channels, gateway, **limits)
+    await solver.prepare({spec: None for stage in stages for specs in stage.values() for spec in specs})
+    return await solver.fit(stages)
 
 
-_JOBS: dict[str, Callable[..., Awaitable[Any]]] = {"install": _install, "solve": _solve}
+async def _find(client: RattlerClient, gateway: Gateway, specs: list[str], subdirs: list[Any]) -> list[Any]:
+    found = await gateway.query(client.channels, subdirs, list(map(MatchSpec, specs)), recursive=False)
+    return [
+        (record.name.normalized, str(record.version), str(record.build), record.build_number, record.url)
+        for records in found
+        for record in records
+    ]
+
+
+_JOBS: dict[str, Callable[..., Awaitable[Any]]] = {
+    "install": _install,
+    "solve": _solve,
+    "fit": _fit,
+    "find": _find,
+}
 
 
 async def _run(job: str, channels: list[str], cache: str, offline: bool = False, **arguments: Any) -> Any:
