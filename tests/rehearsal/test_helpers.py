@@ -1,11 +1,13 @@
-"""The source edits and the check of the result, called directly."""
+"""The source edits, the check of the result and the search for cut files, called directly."""
 
 import importlib
+import subprocess
 
 import pytest
 
 from support.cli import REPOSITORY
-from support.machos import fatbin, make_macho
+from support.machos import assemble, fatbin, make_macho
+from support.tools import tool
 
 EDIT = """# A comment.
 [alignment]
@@ -69,12 +71,21 @@ def test_an_edit_may_hold_any_character(edit, tmp_path, capsys):
     assert capsys.readouterr().out.isascii()
 
 
-def test_another_count_is_noted(edit, tmp_path, capsys):
+def test_fewer_matches_than_the_count_are_noted(edit, tmp_path, capsys):
+    (tmp_path / "kernel.cu").write_text("__align__(8) ")
+
+    edit(EDIT.replace("count = 1", "count = 2"))
+
+    assert "1 changed, where 2 expected" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("needed", ["yes", "no"])
+def test_more_matches_than_the_count_stop_the_build_and_nothing_changes(edit, macgpu_error, tmp_path, needed):
     (tmp_path / "kernel.cu").write_text("__align__(8) __align__(4) ")
 
-    edit(EDIT)
-
-    assert "2 changed, where 1 expected" in capsys.readouterr().out
+    with pytest.raises(macgpu_error, match=r"\[alignment\] matches 2 times in kernel.cu, not 1"):
+        edit(EDIT.replace("yes", needed))
+    assert (tmp_path / "kernel.cu").read_text() == "__align__(8) __align__(4) "
 
 
 def test_needed_edits_that_match_nothing_are_all_named_and_nothing_changes(edit, macgpu_error, tmp_path):
@@ -138,3 +149,35 @@ def test_aten_without_cudnn_is_refused(helper, macgpu_error, tmp_path):
 
     with pytest.raises(macgpu_error, match=r"without cuDNN: CUDAConfig\.h lacks AT_CUDNN_ENABLED\(\) 1"):
         helper("pytorch_build").require_features([str(config)], features)
+
+
+@pytest.mark.parametrize("kind", ["darwin", "gnu"])
+def test_a_static_library_is_removed_wherever_it_was_cut_and_a_whole_one_stays(helper, tmp_path, kind):
+    for name in "ab":
+        compile_ = [tool("llvm", "clang"), "--no-default-config", "-target", "x86_64-apple-darwin17"]
+        source = f"int {name}(void) {{ return 0; }}".encode()
+        subprocess.run([*compile_, "-xc", "-c", "-", "-o", tmp_path / f"{name}.o"], input=source, check=True)
+    archiver = [tool("llvm", "llvm-ar"), f"--format={kind}"]
+    subprocess.run([*archiver, "rcs", "whole.a", "a.o", "b.o"], cwd=tmp_path, check=True)
+    subprocess.run([*archiver, "rcS", "before-ranlib.a", "a.o", "b.o"], cwd=tmp_path, check=True)
+    whole = (tmp_path / "whole.a").read_bytes()
+    for length in range(len(whole)) if kind == "darwin" else [len(whole) - 9]:
+        (tmp_path / f"cut-{length}.a").write_bytes(whole[:length])
+
+    helper("cut_files").remove_cut_files(tmp_path)
+
+    # Only Apple's linker needs the table of contents.
+    kept = {"a.o", "b.o", "whole.a", *["before-ranlib.a"] * (kind == "gnu")}
+    assert {path.name for path in tmp_path.iterdir()} == kept
+
+
+def test_a_cut_program_of_the_build_is_removed(helper, tmp_path):
+    program = assemble(kind="execute")
+    files = {"whole": program, "script": b"#!/bin/sh\n", "cut": program[:-8], "empty": b""}
+    (tmp_path / "bin").mkdir()
+    for name, content in files.items():
+        (tmp_path / "bin" / name).write_bytes(content)
+
+    helper("cut_files").remove_cut_files(tmp_path)
+
+    assert {path.name for path in (tmp_path / "bin").iterdir()} == {"whole", "script"}

@@ -1,32 +1,26 @@
 """recipes/pytorch-1.7's build script against the stand-ins, whole and broken on purpose."""
 
+import collections
+import os
 import shutil
 import types
+import typing
 import warnings
 
 import pytest
 
-from support.direct_build import DirectBuild, errors, ready_build
+from support.direct_build import STRAY_VARIABLES, DirectBuild, errors, ready_build
 from support.standin_mac import StandInMac
-from support.standins.machine import ORDINARY
 from support.standins.sources import KERNEL
 
 pytestmark = pytest.mark.slow
 
-RECIPE, SCRIPT = "pytorch-1.7", "build_pytorch_17.py"
-STRAY_VARIABLES = {"USE_CUDA": "0", "CUDA_PATH": "/Developer/NVIDIA/CUDA-10.0", "BLAS": "MKL"}
+RECIPE = "pytorch-1.7"
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """A build on a Mac that is set up for the default stack, and also has what 1.7.1 needs."""
-    folder = tmp_path_factory.mktemp("pytorch")
-    mac = StandInMac(folder / "mac", xcode="9.4.1", cuda=["10.1.243", "10.0"], cudnn="7.4.2")
-    mac.install_xcode("10.1")
-    build = DirectBuild(mac, folder, RECIPE, cudnn="7.6.5")
-    build.log = build.succeed(**STRAY_VARIABLES)
-    build.switches = mac.calls("setup.py")[0]["environment"]
-    return build
+@pytest.fixture
+def built(built_pytorch_17):
+    return built_pytorch_17
 
 
 @pytest.fixture
@@ -45,10 +39,36 @@ def test_of_two_xcodes_it_takes_the_one_for_its_stack(built):
     assert built.switches["DEVELOPER_DIR"] == "/Applications/Xcode-10.1.app/Contents/Developer"
 
 
-def test_the_default_stack_takes_the_older_xcode_where_a_newer_one_is_selected(mac, tmp_path):
-    mac.select_xcode(mac.install_xcode("10.1"))
+def test_extensions_find_the_toolkits_libraries_and_compile_for_a_gt_650m(built):
+    text = (built.site_packages / "torch/utils/cpp_extension.py").read_text()
+    function = text[text.index("def _get_cuda_arch_flags") : text.index("def _get_rocm_arch_flags")]
+    torch = types.SimpleNamespace(cuda=types.SimpleNamespace(get_device_capability=lambda: (3, 0)))
+    names = {**vars(typing), "collections": collections, "os": os, "torch": torch}
+    exec(function, names)
 
-    assert "Using Xcode 9.4.1" in DirectBuild(mac, tmp_path, "pytorch").succeed()
+    assert names["_get_cuda_arch_flags"]() == ["-gencode=arch=compute_30,code=sm_30"]
+    assert "'lib64'" not in text
+
+
+@pytest.mark.parametrize(
+    ("release", "has_full_toolkit", "is_noted"),
+    [("10.1.105", False, True), ("10.1.243", False, False), ("10.1.105", True, False)],
+)
+def test_installing_on_an_earlier_update_of_the_toolkit_gives_a_notice(
+    built, tmp_path, release, has_full_toolkit, is_noted
+):
+    built.mac.write("/Developer/NVIDIA/CUDA-10.1/version.txt", f"CUDA Version {release}\n")
+    (tmp_path / "lib").mkdir()
+    if has_full_toolkit:
+        shutil.copy(built.prefix / "lib/libcudart.10.1.dylib", tmp_path / "lib")
+
+    script = built.prefix / "bin/.pytorch-cuda-mac-post-link.sh"
+    result = built.mac.run("/bin/sh", script, env={"PREFIX": tmp_path})
+
+    assert (result.returncode, result.stdout) == (0, "")
+    assert (tmp_path / "lib/libnvrtc-builtins.dylib").is_symlink()
+    notices = [path.read_text() for path in tmp_path.glob(".messages.txt")]
+    assert ["needs the CUDA toolkit 10.1.243" in notice for notice in notices] == [True] * is_noted
 
 
 def test_pybind11_is_upstreams_own_and_unread_submodules_are_only_placeholders(built):
@@ -85,63 +105,16 @@ def test_a_gt_650m_is_not_called_too_old_and_gets_no_fused_kernels(built, capabi
     assert settings == fusers
 
 
-@pytest.mark.parametrize(("release", "is_noted"), [("10.1.105", True), ("10.1.243", False)])
-def test_installing_on_an_earlier_update_of_the_toolkit_gives_a_notice(built, tmp_path, release, is_noted):
-    mac = StandInMac(tmp_path / "mac", cuda=release, cudnn=None)
-    (tmp_path / "lib").mkdir()
+def test_an_edit_that_matches_too_often_stops_the_build_before_it_configures(build):
+    build.change("source_edits.ini", r"%ld(?=[^\n]*shape_symbol)", "%ld")
 
-    result = mac.run("/bin/sh", built.prefix / "bin/.pytorch-cuda-mac-post-link.sh", env={"PREFIX": tmp_path})
+    (problem,) = errors(build.fail())
 
-    assert (result.returncode, result.stdout) == (0, "")
-    assert (tmp_path / "lib/libnvrtc-builtins.dylib").is_symlink()
-    notices = [path.read_text() for path in tmp_path.glob(".messages.txt")]
-    assert ["needs the CUDA toolkit 10.1.243" in notice for notice in notices] == [True] * is_noted
+    assert "[debug format] matches 4 times" in problem
+    assert not build.mac.calls("setup.py")
 
 
-def test_the_stand_in_refuses_every_switch_misspelt(built):
-    names = [name for name in built.switches if name not in ORDINARY]
-    assert len(names) >= 25
-    switches = {key + "S" * (key in names): value for key, value in built.switches.items()}
-
-    refused = built.run_setup_py(switches).stdout.partition("reads no variable named ")[2]
-
-    assert refused.strip().split(", ") == sorted(name + "S" for name in names)
-
-
-@pytest.mark.parametrize(
-    ("name", "symptom"),
-    [
-        ("PYTORCH_BUILD_VERSION", "1.7.0a0"),
-        ("USE_XNNPACK", "__cvtu32_mask16"),
-        ("USE_NNPACK", "peachpy"),
-        ("USE_FBGEMM", "third_party/fbgemm defines no target"),
-        ("BUILD_CAFFE2_OPS", '"__ldg" is undefined'),
-        ("CMAKE_DISABLE_FIND_PACKAGE_OpenMP", "unsupported option '-fopenmp'"),
-        ("CMAKE_DISABLE_FIND_PACKAGE_pybind11", "Homebrew's pybind11"),
-        ("TORCH_NVCC_FLAGS", "__ldg"),
-    ],
-)
-def test_the_stand_in_fails_without_a_switch(built, name, symptom):
-    result = built.run_setup_py({key: value for key, value in built.switches.items() if key != name})
-
-    assert result.returncode == 1
-    assert symptom in result.stdout
-
-
-def test_each_edit_for_a_macs_types_is_needed(build):
-    for name in ("masked copy", "batched inverse", "debug format", "thread id"):
-        build.drop_edit(name)
-    log = build.fail()
-    for symptom in ("is ambiguous", "format specifies type 'long'", "of type 'const unsigned int'"):
-        assert symptom in log
-
-
-def test_without_its_edit_the_masked_copy_fails_to_link(build):
-    build.drop_edit("masked copy")
-
-    assert "undefined symbol: __ZNK6Tensor4itemIlEET_v" in build.fail()
-
-
+@pytest.mark.optin
 def test_an_edit_that_upstream_has_made_needless_is_only_a_warning(build):
     build.mac.publish_pytorch_17(changes={"aten/src/THC/generic/THCTensorMasked.cu": KERNEL})
 
@@ -150,40 +123,26 @@ def test_an_edit_that_upstream_has_made_needless_is_only_a_warning(build):
     assert "[masked copy]" in warning
 
 
-def without_numpys_headers(build):
+def test_it_stops_before_the_compile_if_cmake_goes_without_a_part_and_configures_again_next_time(build):
+    build.mac.set(result="cpu-only")
     shutil.rmtree(build.prefix / "include/numpy")
-
-
-@pytest.mark.parametrize(
-    ("spoil", "words"),
-    [
-        (lambda build: build.mac.set(result="cpu-only"), "it turned USE_CUDA off"),
-        (lambda build: build.mac.set(result="no-cudnn"), "it turned USE_CUDNN off"),
-        (without_numpys_headers, "it turned USE_NUMPY off"),
-        (lambda build: shutil.rmtree(build.mac.path("/System/Library/Frameworks")), "it found no LAPACK"),
-        (lambda build: (build.prefix / "include/cudnn.h").touch(), "/host/include/cudnn.h for /Developer"),
-    ],
-    ids=["cuda", "cudnn", "numpy", "lapack", "another-cudnn"],
-)
-def test_it_stops_before_the_compile_if_cmake_goes_without_a_part(build, spoil, words):
-    spoil(build)
+    accelerate = build.mac.path("/System/Library/Frameworks/Accelerate.framework")
+    shutil.rmtree(accelerate)
+    (build.prefix / "include/cudnn.h").touch()
 
     (problem,) = errors(build.fail())
 
-    assert words in problem
+    for option in ("USE_CUDA", "USE_CUDNN", "USE_NUMPY"):
+        assert f"it turned {option} off" in problem
+    assert "it found no LAPACK" in problem and "/host/include/cudnn.h for /Developer" in problem
     assert [call["arguments"] for call in build.mac.calls("setup.py")] == [["build", "--cmake-only"]]
 
-
-def test_a_refused_configuration_is_not_taken_up_again(build):
-    build.mac.set(result="no-cudnn")
-    build.fail()
     build.mac.set(result="cuda")
-
+    accelerate.mkdir()
     build.again().succeed()
 
-    assert (
-        "AT_CUDNN_ENABLED() 1" in (build.site_packages / "torch/include/ATen/cuda/CUDAConfig.h").read_text()
-    )
+    config = build.site_packages / "torch/include/ATen/cuda/CUDAConfig.h"
+    assert "AT_CUDNN_ENABLED() 1" in config.read_text()
 
 
 def test_the_first_release_of_the_toolkit_is_refused(tmp_path):

@@ -1,5 +1,6 @@
 """What a mistake costs, counted in runs of the stand-in compiler. Every attempt has new folders and dates.
 
+CMake and make are real. Bazel's cache is a stand-in, so TensorFlow's cases show only that its inputs stay.
 tests/runner/test_second_attempt.py counts the same under `macgpu build`, on the Mac and over SSH.
 """
 
@@ -8,8 +9,10 @@ import os
 import re
 import signal
 import stat
+import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 import pytest
@@ -18,7 +21,6 @@ from macgpu_doctor.explain import explain_stream
 from support.cli import REPOSITORY
 from support.direct_build import errors, ready_build
 from support.hosting import wait_for
-from support.packages import index_folder, make_package
 from support.standins import nvidia, sources
 
 pytestmark = pytest.mark.slow
@@ -46,13 +48,17 @@ TREES = {
     "pytorch": Tree(
         "aten/src/THC/THCTensorMath.cu",
         ["aten/src/THC/THCTensorCopy.cu"],
-        ["aten/src/ATen/Context.cpp"],
+        ["aten/src/ATen/Context.cpp", "c10/Allocator.cpp"],
         sources.PYTORCH_COMMIT,
     ),
     "pytorch-1.7": Tree(
         "aten/src/THC/THCTensorMath.cu",
         ["aten/src/THC/generic/THCTensorMasked.cu", "aten/src/ATen/native/cuda/BatchLinearAlgebraLib.cu"],
-        ["torch/csrc/jit/codegen/cuda/kernel_cache.cpp", "torch/csrc/jit/codegen/cuda/instrumentation.cpp"],
+        [
+            "torch/csrc/jit/codegen/cuda/kernel_cache.cpp",
+            "torch/csrc/jit/codegen/cuda/instrumentation.cpp",
+            "c10/Allocator.cpp",
+        ],
         sources.PYTORCH_17_COMMIT,
     ),
     "tensorflow": Tree(
@@ -67,9 +73,10 @@ def names(*paths):
     return sorted(map(os.path.basename, paths))
 
 
-@pytest.fixture(params=TREES)
-def recipe(request):
-    return request.param
+def on(*recipes):
+    """Run a test for these recipes. The others share the code that it tests, and are opt-in."""
+    cases = [pytest.param(name, marks=[pytest.mark.optin] * (name not in recipes)) for name in TREES]
+    return pytest.mark.parametrize("recipe", cases)
 
 
 @pytest.fixture
@@ -94,6 +101,7 @@ def next_attempt(build, **variables):
     return compiled(build)
 
 
+@on(*TREES)
 def test_a_finished_compile_is_kept_in_private_until_fresh_discards_it(build, tree):
     build.change(
         "shared/relink.py", "def relink(", "def relink(*_, **__):\n    raise SystemExit(9)\n\n\ndef whole("
@@ -110,48 +118,108 @@ def test_a_finished_compile_is_kept_in_private_until_fresh_discards_it(build, tr
     assert build.mac.take_compiled() == []
     assert "Taking the finished compile" in log
 
-    build.mac.set_free_space(200)
-    assert next_attempt(build, MACGPU_FRESH=1) == tree.everything
+    if not tree.commit:  # The recipes share this, and TensorFlow's stand-in is the quickest.
+        build.mac.set_free_space(200)
+        assert next_attempt(build, MACGPU_FRESH=1) == tree.everything
 
 
-def test_under_conda_build_a_failure_in_packaging_a_new_pin_and_a_bump_start_no_compiler(
-    build, recipe, tree, tmp_path
-):
-    mac, stack = build.mac, build.environment
-    for name, key in (("cudatoolkit-mac", "cuda_version"), ("cudnn-mac", "cudnn_version")):
-        tag = "cuda" + stack["cuda_version"].replace(".", "")
-        make_package(mac.dependencies / "osx-64", name, stack[key], tag + "_0")
-    index_folder(mac.dependencies)
-    variant = [word for path in REPOSITORY.glob(f"variants/{recipe}.yaml") for word in ("-m", path)]
-    command = ["conda", "build", build.recipe, *variant, "--croot", tmp_path / "croot"]
-
-    build.change("meta.yaml", "LICENSE", "NO-SUCH-LICENSE")
-    first = mac.run(*command, cwd=REPOSITORY)
-    assert first.returncode == 1 and "NO-SUCH-LICENSE" in first.stdout, first.stdout
-    assert compiled(build) == tree.everything
-
-    build.change("meta.yaml", "NO-SUCH-LICENSE", "LICENSE")
-    build.change("meta.yaml", "set build_number = ", "set build_number = 7")
-    build.change("meta.yaml", "  run:\n", "  run:\n    - astor >=0.8\n")
-    second = mac.run(*command, cwd=REPOSITORY)
-    assert second.returncode == 0, second.stdout
-    assert mac.take_compiled() == []
-    assert len(list(tmp_path.glob("croot/osx-64/*_7?.conda"))) == 1
+def break_files(build, *paths):
+    for path in paths:
+        build.add_edit(path, r"\Z", f"static int late = UNDECLARED_{Path(path).name.partition('.')[0]};")
 
 
-def test_one_run_lists_every_failing_file_and_the_next_compiles_only_those(build, tree):
-    broken = [tree.other_kernels[0], tree.host_files[0]]
-    for path in broken:
-        build.add_edit(path, r"\Z", "static int late = UNDECLARED;")
+def fix_file(build, path):
+    build.change("source_edits.ini", f"UNDECLARED_{Path(path).name.partition('.')[0]}", "0")
+
+
+def explained(log):
+    return " ".join(finding.message for finding in explain_stream(io.BytesIO(log.encode())).findings)
+
+
+@pytest.mark.parametrize("recipe", ["pytorch", pytest.param("pytorch-1.7", marks=pytest.mark.optin)])
+def test_a_failing_host_file_hides_a_failing_kernel_until_the_next_run(build, tree):
+    """make -k goes on with the other files of a library, but not with a library that links the failed one."""
+    host_file, kernel = tree.host_files[0], tree.other_kernels[0]
+    break_files(build, host_file, kernel)
+
     log = build.fail(MACGPU_JOBS=1)
-    assert compiled(build) == tree.everything
-    said = [finding.message for finding in explain_stream(io.BytesIO(log.encode())).findings]
-    assert any(all(name in message for name in names(*broken)) for message in said), said
+    assert compiled(build) == names(*tree.host_files)
+    assert Path(host_file).name in explained(log) and Path(kernel).name not in explained(log)
 
-    build.change("source_edits.ini", "UNDECLARED", "0")
+    fix_file(build, host_file)
+    log = build.again().fail(MACGPU_JOBS=1)
+    assert compiled(build) == sorted(names(host_file) + tree.kernels)
+    assert Path(kernel).name in explained(log)
+
+    fix_file(build, kernel)
+    assert next_attempt(build) == names(kernel)
+
+
+@pytest.mark.parametrize("recipe", ["tensorflow"])
+def test_one_run_of_bazel_lists_every_failing_file_and_the_next_compiles_only_those(build, tree):
+    broken = [tree.other_kernels[0], tree.host_files[0]]
+    break_files(build, *broken)
+    xcode = build.mac.install_xcode("9.4.1")
+    build.mac.select_xcode(build.mac.install_xcode("10.1"))
+    log = build.fail(MACGPU_JOBS=1)
+    assert "Using Xcode 9.4.1" in log and compiled(build) == tree.everything
+    assert all(name in explained(log) for name in names(*broken))
+
+    for path in broken:
+        fix_file(build, path)
+    build.mac.select_xcode(xcode)  # The preflight no longer has to choose it.
     assert next_attempt(build) == names(*broken)
 
 
+@pytest.mark.parametrize("recipe", ["pytorch"])
+def test_a_cut_static_library_a_lost_mode_and_a_missing_submodule_cost_no_compile(build, tree):
+    build.change("git_source.ini", "skip =", "skip =\n    third_party/gloo")
+    build.change("git_source.ini", "placeholders =", "placeholders = third_party/gloo/CMakeLists.txt")
+    build.mac.fail_compile("THCTensorMath.cu(12): error: made up")
+    assert "error: made up" in build.fail()
+    build.mac.fail_compile("")
+    archive = build.kept / "pytorch/build/libc10.a"
+    os.truncate(archive, archive.stat().st_size - 100)
+    (build.kept / "host/bin/make").chmod(0o644)
+    build.change("git_source.ini", "skip =\n    third_party/gloo", "skip =")
+
+    assert next_attempt(build) == names(tree.slowest)
+    assert (build.kept / "pytorch/third_party/gloo/CMakeLists.txt").read_text() == "project(live)\n"
+
+
+@pytest.fixture(scope="module")
+def last_release(tmp_path_factory):
+    """The recipes of macgpu 0.1.0, from this repository's history."""
+    folder = tmp_path_factory.mktemp("0.1.0")
+    paths = ["recipes", "scripts/helpers", "src/macgpu_doctor"]
+    archive = subprocess.run(["git", "archive", "6c570ff", *paths], cwd=REPOSITORY, capture_output=True)
+    if archive.returncode:
+        pytest.skip("This checkout lacks the commit of macgpu 0.1.0.")
+    subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
+    return folder / "recipes"
+
+
+@on(*TREES)
+def test_a_compile_that_macgpu_0_1_0_kept_is_continued(build, recipe, tree, last_release):
+    """That release compiled with the Mac's own cuDNN. This one has packaged cuDNN and the toolkit."""
+    build.environment["RECIPE_DIR"] = last_release / recipe
+    build.add_edit("kernels.h", r"\Z", "")  # It changes no text, but rules out taking a finished wheel.
+    if recipe == "pytorch-1.7":  # Its edit of this file was wrong, so it never got as far as the kernels.
+        assert "format specifies type 'long long'" in build.fail()
+        unfinished = sorted(["kernel_cache.cpp", *tree.kernels])
+    else:
+        build.succeed()
+        unfinished = []
+    folder = build.kept
+
+    build.environment["RECIPE_DIR"] = build.recipe
+    build.cudnn, build.full_toolkit = build.environment["cudnn_version"], True
+
+    assert next_attempt(build) == unfinished
+    assert build.kept == folder
+
+
+@on("pytorch", "tensorflow")
 def test_a_changed_edit_or_switch_compiles_what_depends_on_it(build, tree):
     build.succeed()
 
@@ -164,13 +232,12 @@ def test_a_changed_edit_or_switch_compiles_what_depends_on_it(build, tree):
     reached = tree.kernels if tree.commit else tree.everything
     assert next_attempt(build, cuda_architectures="3.0 6.1") == reached
     script = "shared/pytorch_build.py" if tree.commit else "build_tensorflow.py"
-    switch = '"LDFLAGS": HEADER_PADDING' if tree.commit else '"--define=grpc_no_ares=true"'
-    build.change(
-        script, switch, switch + ' + " -Wl,-dead_strip"' if tree.commit else switch + ', "--define=a=b"'
-    )
+    switch = '"CUDAHOSTCXX": CLANG' if tree.commit else '"--define=grpc_no_ares=true"'
+    build.change(script, switch, switch + ' + "++"' if tree.commit else switch + ', "--define=a=b"')
     assert "Taking the finished compile" not in build.again().succeed()
 
 
+@on("pytorch", "tensorflow")
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9-or-restart"])
 def test_a_compile_that_was_cut_off_goes_on_with_the_file_that_was_half_written(build, tree, ending):
     with build.start_and_hold(MACGPU_JOBS=1) as process:
@@ -178,10 +245,12 @@ def test_a_compile_that_was_cut_off_goes_on_with_the_file_that_was_half_written(
         log = process.stdout.read()
     assert process.returncode != 0 and "Traceback" not in log, log
     build.mac.hold_compile().touch()
+    unfinished = sorted({*tree.everything} - {*compiled(build)} | {*names(tree.slowest)})
 
-    assert next_attempt(build) == names(tree.slowest)
+    assert next_attempt(build) == unfinished
 
 
+@pytest.mark.parametrize("recipe", ["tensorflow"])
 def test_no_second_compile_starts_beside_one_that_has_outlived_its_build(build):
     with build.start_and_hold() as process:
         try:
@@ -227,13 +296,22 @@ KEY = {
     "Xcode": other_xcode,
     "python": other_package("python"),
     "numpy": other_package("numpy"),
+    "mkl": other_package("mkl"),
 }
 
 
-def test_nothing_is_reused_across_a_change_to_any_part_of_the_key(build, recipe, tree):
+@pytest.mark.parametrize(
+    ("recipe", "parts"),
+    [
+        ("pytorch", ["source", "mkl"]),
+        ("pytorch-1.7", ["source"]),
+        ("tensorflow", ["source", "toolkit", "cuDNN", "Xcode", "python", "numpy"]),
+    ],
+)
+def test_nothing_is_reused_across_a_change_to_any_part_of_the_key(build, tree, parts):
     build.succeed()
-    for part, change in (KEY | ({"mkl": other_package("mkl")} if recipe == "pytorch" else {})).items():
-        change(build, tree)
+    for part in parts:
+        KEY[part](build, tree)
         build.mac.take_compiled()
 
         log = build.again().succeed()
@@ -242,7 +320,8 @@ def test_nothing_is_reused_across_a_change_to_any_part_of_the_key(build, recipe,
         assert re.search(rf"(?m)^Not using \S+: it differs in {part}\.$", log), log
 
 
-def test_clean_shows_the_size_of_a_kept_compile_and_frees_it(build, tree):
+@pytest.mark.parametrize("recipe", ["tensorflow"])
+def test_clean_shows_the_size_of_a_kept_compile_and_frees_it(build):
     build.succeed()
     clean = [sys.executable, "-m", "macgpu", "clean"]
 

@@ -1,6 +1,7 @@
 """Run a compiled recipe's real build.sh on the stand-in Mac with no conda-build, for speed."""
 
 import configparser
+import json
 import shutil
 import signal
 import subprocess
@@ -12,17 +13,35 @@ from pathlib import Path
 import yaml
 
 from support.cli import REPOSITORY
+from support.machos import assemble
 from support.standin_mac import StandInMac
 from support.standins.dependencies import make_prefix
 from support.standins.nvidia import copy_cudnn
 from support.tools import tool
 
 PACKAGES = {"pytorch": "pytorch-cuda-mac", "tensorflow": "tensorflow-gpu-mac"}
+# The relink would change this install name, and with it NVIDIA's signature.
+TOOLKIT_LIBRARY = assemble(install_name="/usr/local/cuda/lib/libcudart.dylib")
 # A Mac that is ready for each recipe's first stack.
 MACS = {
     "pytorch": {},
     "pytorch-1.7": {"xcode": "10.1", "cuda": "10.1.243", "cudnn": "7.6.5"},
     "tensorflow": {},
+}
+# Each would change the result if it reached a framework's own build.
+STRAY_VARIABLES = {
+    "BLAS": "MKL",
+    "CFLAGS": "-march=native",
+    "CUDA_PATH": "/Developer/NVIDIA/CUDA-8.0",
+    "DYLD_LIBRARY_PATH": "/usr/local/lib",
+    "LD_LIBRARY_PATH": "/usr/local/lib",
+    "MACOSX_DEPLOYMENT_TARGET": "10.14",
+    "NO_CUDA": "1",
+    "SDKROOT": "/opt/MacOSX11.0.sdk",
+    "TF_CUDA_CONFIG_REPO": "@x",
+    "TF_NCCL_VERSION": "2",
+    "USE_CUDA": "0",
+    "USE_STATIC_CUDNN": "0",
 }
 
 
@@ -36,12 +55,14 @@ class DirectBuild:
     """A copy of a recipe, with the folders and variables that conda-build would give it.
 
     The helpers run on Python 3.6. `cudnn` is the version that cudnn-mac has put in the prefix, if any.
+    With `full_toolkit`, cudatoolkit-mac has put its libraries there.
     """
 
-    def __init__(self, mac, folder, recipe, cuda="10.0", cudnn=None, python=None):
+    def __init__(self, mac, folder, recipe, cuda="10.0", cudnn=None, python=None, full_toolkit=False):
         self.mac = mac
         self.recipe = Path(shutil.copytree(REPOSITORY / "recipes" / recipe, folder / "recipe"))
         self._folder, self._attempts, self.cudnn = folder, 0, cudnn
+        self.full_toolkit = full_toolkit
         self.rebuilt = set()  # The host packages of which later attempts get another build.
         self._framework = recipe.partition("-")[0]
         variant = stack(recipe if recipe == "pytorch-1.7" else f"cuda-{cuda}")
@@ -71,10 +92,21 @@ class DirectBuild:
         self.site_packages = self.prefix / f"lib/python{self._python}/site-packages"
         if self.cudnn:
             copy_cudnn(self.cudnn, self.prefix / "include", self.prefix / "lib")
+            self._record("cudnn-mac", self.prefix.glob("*/*cudnn*"))
+        if self.full_toolkit:
+            names = [f"cudart.{self.environment['cuda_version']}", "cudart", "nvrtc", "nvrtc-builtins"]
+            libraries = [self.prefix / f"lib/lib{name}.dylib" for name in names]
+            for library in libraries:
+                library.write_bytes(TOOLKIT_LIBRARY)
+            self._record("cudatoolkit-mac", libraries)
         if self._framework == "tensorflow":
             self._unpack_tensorflow()
         folders = {"SRC_DIR": self.source, "PREFIX": self.prefix, "BUILD_PREFIX": self._attempt / "build"}
         self.environment |= folders
+
+    def _record(self, package, paths):
+        files = [str(path.relative_to(self.prefix)) for path in paths]
+        (self.prefix / f"conda-meta/{package}-1.0-0.json").write_text(json.dumps({"files": files}))
 
     def again(self):
         """Start as conda-build's next run does: in folders with new names and dates, the last ones gone."""

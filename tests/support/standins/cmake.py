@@ -1,4 +1,4 @@
-"""What both PyTorch releases do with CMake. CMake 3.14, FindCUDA and make are real: see trees/CMakeLists.txt."""
+"""How both PyTorch releases run CMake. CMake 3.14, FindCUDA and make are real: see trees/CMakeLists.txt."""
 
 import os
 import re

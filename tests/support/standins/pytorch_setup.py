@@ -157,6 +157,7 @@ def cuda_files(prefix, found, mkl, objects):
             "rpaths": ["@loader_path/../../torch/lib", lib],
         },
     }
+    headers = Path("torch/lib/tmp_install/include").absolute()
     release = re.search(r"\d+\.\d+", cuda[0])[0]
     return {
         **{name: link(name, **arguments) for name, arguments in binaries.items()},
@@ -164,7 +165,7 @@ def cuda_files(prefix, found, mkl, objects):
         "torch/lib/include/ATen/Config.h": f"#define AT_MKL_ENABLED() {int(bool(mkl))}\n",
         "torch/lib/include/ATen/cuda/CUDAConfig.h": f"#define AT_CUDNN_ENABLED() {len(cudnn)}\n",
         "torch/share/cmake/Caffe2/Caffe2Targets.cmake": f'set(LINK_LIBRARIES "{lib}/libcudart.dylib")\n',
-        "torch/share/cmake/ATen/ATenConfig.cmake": f'set(ATEN_INCLUDE_DIR "{Path.cwd()}/torch/lib/tmp_install/include")\n',
+        "torch/share/cmake/ATen/ATenConfig.cmake": f'set(ATEN_INCLUDE_DIR "{headers}")\n',
         **{name: Path(name).read_bytes() for name in EDITED_MODULES},
     }
 

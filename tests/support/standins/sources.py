@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support.standins.machine import SLOWEST, STATE
 
-_TREES = Path(__file__).with_name("trees")
+TREES = Path(__file__).with_name("trees")
 # PyTorch's real files that the recipes edit, and that go from the tree into the wheel.
 EDITED_MODULES = ["torch/cuda/__init__.py", "torch/utils/cpp_extension.py"]
 SUBMODULES = ["gloo", "pybind11", "cpuinfo", "onnx", "QNNPACK", "eigen"]
@@ -131,7 +131,7 @@ def _shared_by_both_pytorches(wheel):
         return {
             "LICENSE": "A stand-in license.\n",
             "NOTICE": "A stand-in notice.\n",
-            "CMakeLists.txt": (_TREES / "CMakeLists.txt").read_text(),
+            "CMakeLists.txt": (TREES / "CMakeLists.txt").read_text(),
             **find_cuda,
             **{name: archive.read(name).decode() for name in EDITED_MODULES},
             "kernels.h": KERNELS_HEADER,
@@ -140,7 +140,7 @@ def _shared_by_both_pytorches(wheel):
 
 
 def pytorch_tree(wheel):
-    detection = (_TREES / "pytorch_detection.py").read_text()
+    detection = (TREES / "pytorch_detection.py").read_text()
     return {
         **_shared_by_both_pytorches(wheel),
         "setup.py": _hand_over("pytorch_setup"),
