@@ -84,7 +84,7 @@ def fetch_wheel(requirement: str, sha256: str, python: str, folder: str) -> None
         )
     last_lines = "\n".join(output.strip().splitlines()[-3:])
     raise MacgpuError(
-        f"pip could not fetch {requirement}:\n" + _REQUEST_PATH.sub("/...", _URL.sub(r"\1\2", last_lines)),
+        f"pip could not download {requirement}:\n" + _REQUEST_PATH.sub("/...", _URL.sub(r"\1\2", last_lines)),
         "Check the network, and the index that `pip config list` shows.",
     )
 
@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("--dest", required=True, metavar="FOLDER")
     arguments = parser.parse_args()
     fetch_wheel(arguments.requirement, arguments.sha256, arguments.python, arguments.dest)
-    print(f"Fetched {arguments.requirement}, with the pinned sha256.")
+    print(f"Downloaded {arguments.requirement}, with the pinned sha256.")
 
 
 if __name__ == "__main__":

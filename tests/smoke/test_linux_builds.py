@@ -64,6 +64,7 @@ def test_the_recipes_test(build):
     checks = {line.split()[1]: line for line in result.stdout.splitlines() if line.strip()}
     assert result.returncode == 1
     assert checks["import"].startswith("passed") and checks["cpu"].startswith("passed"), result.stderr
+    assert "tensorflow" in build.recipe.name or checks["dataloader"].startswith("passed"), result.stderr
     assert checks["cuda"] == "failed   cuda         " + BUILDS[build.recipe.name][2]
     # PyTorch's run-time compiler links the driver, which a build Mac has and this machine may lack.
     assert checks["extensions"].startswith("passed") or "libcuda.so.1" in checks["extensions"]

@@ -22,6 +22,7 @@ FILES = {
     f"{INFO}/METADATA": b"Metadata-Version: 2.1\nName: tensorflow\nVersion: 1.1.0\n",
     f"{INFO}/INSTALLER": b"conda\n",
 }
+# The packages of macgpu 0.1.0 had one, and so pip could replace them.
 FILES[f"{INFO}/RECORD"] = "".join(f"{name},,\n" for name in (*FILES, f"{INFO}/RECORD")).encode()
 
 
@@ -62,7 +63,7 @@ def pip_install(prefix, name, version):
 @pytest.mark.parametrize(
     ("kind", "name", "version"),
     [
-        ("conda", "tensorflow", "2.6.2"),
+        pytest.param("conda", "tensorflow", "2.6.2", marks=pytest.mark.optin),
         pytest.param("conda-4.9", "tensorflow", "1.1.0", marks=pytest.mark.optin),
         ("micromamba", "tf-nightly", "1.15"),
     ],

@@ -9,9 +9,9 @@ from support.wheels import make_wheel
 
 EDIT = """[{name}]
 file = {file}
-find = {find}
+find = (?:{find})
 replace = {replace}
-count = 1
+count = {count}
 needed = {needed}
 why = A test.
 """
@@ -53,9 +53,11 @@ class Checkout:
         self.recipe(name, script, build=f"  script_env:\n{lines}")
         return wheel
 
-    def add_edit(self, recipe, name, file, find, replace="new", needed="yes"):
+    def add_edit(self, recipe, name, file, find, replace="new", needed="yes", count=1):
         with (recipe / "source_edits.ini").open("a") as edits:
-            edits.write(EDIT.format(name=name, file=file, find=find, replace=replace, needed=needed))
+            edits.write(
+                EDIT.format(name=name, file=file, find=find, replace=replace, needed=needed, count=count)
+            )
 
     def macgpu(self, *arguments, status=0, **variables):
         return macgpu(*arguments, status=status, cwd=self.project.root, env={**self.env, **variables})

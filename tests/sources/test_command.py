@@ -68,14 +68,15 @@ def test_every_kind_of_source_is_kept_and_a_second_run_fetches_only_what_is_dama
     assert "1 fetched, 4 kept, 1 unused" in shown and "macgpu build --sources '" in shown
 
 
-def test_one_run_reports_every_problem_and_copies_found_elsewhere_mend_them(checkout, upstream, tmp_path):
+def test_one_run_reports_every_problem_and_copies_found_elsewhere_fix_them(checkout, upstream, tmp_path):
     dead_url, changed_url = f"{upstream.url}/dead.zip", upstream.add_file("changed.zip", b"repacked")[0]
     workspace = rule("dead", dead_url, sha256(b"dead")) + rule("changed", changed_url, sha256(b"changed"))
     workspace += 'load("@closure//:defs.bzl", "repositories")\nrepositories()\n'
     flow = checkout.archive_recipe("flow", {"WORKSPACE": workspace, "a.cc": "x x"}, extra=BAZEL, run=["late"])
     checkout.add_edit(flow, "needed", "a.cc", "y")
     checkout.add_edit(flow, "optional", "b.cc", "x", needed="no")
-    checkout.add_edit(flow, "twice", "a.cc", "x")
+    checkout.add_edit(flow, "twice", "a.cc", "x", needed="no")
+    checkout.add_edit(flow, "once", "a.cc", " ", count=2)
     make_package(tmp_path / "third-party/osx-64", "late", depends=["__osx >=11"])
     index_folder(tmp_path / "third-party")
     gone = upstream.add_repository("gone.git", {"a.h": "old"})
@@ -94,7 +95,8 @@ def test_one_run_reports_every_problem_and_copies_found_elsewhere_mend_them(chec
         "flow: repositories()": ("unchecked", "warning"),
         "flow: the edit [needed]": ("edit-matches-nothing", "error"),
         "flow: the edit [optional]": ("edit-matches-nothing", "warning"),
-        "flow: the edit [twice]": ("edit-count-differs", "warning"),
+        "flow: the edit [twice]": ("edit-count-differs", "error"),
+        "flow: the edit [once]": ("edit-count-differs", "warning"),
         "flow-1.0-cuda100_0: the run environment": ("unsolvable", "error"),
         "torch: gone": ("dead-link", "error"),
         "torch: source edits": ("unchecked", "warning"),

@@ -22,11 +22,13 @@ if TYPE_CHECKING:
     from macgpu.sources import SourcesReport
 
 
-@click.command("sources", short_help="Fetch and check every source, with no Mac.")
+@click.command("sources", short_help="Download and check every source, on any machine.")
 @click.argument("recipes", nargs=-1, metavar="[RECIPE]...", shell_complete=recipe_names)
 @cuda_option
 @stack_option
-@click.option("--to", type=FOLDER, metavar="DIR", help="Keep the sources here, for `macgpu build --sources`.")
+@click.option(
+    "--to", type=FOLDER, metavar="DIR", help="Keep the sources in DIR, for `macgpu build --sources`."
+)
 @dry_run_option
 @json_option
 def command(
@@ -37,17 +39,17 @@ def command(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Fetch the sources of each RECIPE (default: all), check their hashes, try the source edits, and solve
-    the environments for macOS 10.13. One run reports every problem.
+    """Download the sources of each RECIPE (default: all), check their hashes, try the source edits, and
+    solve the environments for macOS 10.13. One run reports every problem.
 
-    With --to, a second run fetches only what is missing. It takes a file that you put in DIR, under any
-    name, if its hash is right.
+    With --to, a second run downloads only what is missing. If a download fails, you can put a copy of the
+    file in DIR under any name, and it is used if its hash is right.
 
     \b
     Examples:
       macgpu sources
       macgpu sources tensorflow --cuda 10.0 --to ~/macgpu-sources
-      macgpu sources --to ~/macgpu-sources --dry-run    what is there, and what is missing?
+      macgpu sources --to ~/macgpu-sources --dry-run    list what the folder has and lacks
     """
     from macgpu.building.request import Request
     from macgpu.project import find_project
@@ -62,7 +64,7 @@ def command(
     report(
         result.findings,
         as_json=as_json,
-        all_clear="Nothing was fetched or solved." if dry_run else _summary(result, folder),
+        all_clear="Nothing was downloaded or solved." if dry_run else _summary(result, folder),
         sources=[asdict(source) for source in result.sources],
         edits=result.edits,
         environments=result.environments,

@@ -25,6 +25,7 @@ from macgpu.importing.recipe import RECIPE, helper_commands, write_project
 from macgpu.importing.wheel import open_wheel
 from macgpu.mutex import mutex
 from macgpu.project import Project
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,18 @@ def import_wheel(
             published = open_channel(channel).entries()
             earlier = package.imported_as(published)
             siblings = _missing_siblings(package, published, earlier)
-            project = write_project(Path(folder), source, package, package.next_build_number(published), siblings)
+            project = write_project(
+                Path(folder), source, package, package.next_build_number(published), siblings
+            )
             request = Request(project, channel, recipes=(RECIPE,))
             if earlier:
                 outcomes = _already_there(earlier, package, request, progress, dry_run)
             else:
                 _try_relinking(package, Path(folder))
                 outcomes = list(build(request, progress, dry_run=dry_run).outcomes)
-    # The repackaged cuDNN is optional, and is for `macgpu build` to make.
-    outcomes = sorted(
-        (o for o in outcomes if not o.step.lacks_cudnn), key=lambda o: o.step.recipe.name == RECIPE
-    )
+    optional = (TOOLKIT_PACKAGE, CUDNN_PACKAGE)
+    outcomes = [o for o in outcomes if not (o.state == "waiting" and o.step.recipe.package in optional)]
+    outcomes.sort(key=lambda o: o.step.recipe.name == RECIPE)
     succeeded = outcomes[-1].is_available and all(outcome.state != "failed" for outcome in outcomes)
     environment = _add_environment(package, channel) if outcomes[-1].is_available and not dry_run else None
     return Imported(package, outcomes, succeeded, environment)

@@ -16,11 +16,13 @@ from macgpu_doctor.core.frameworks import ALIAS_BUILD, CUDNN_PACKAGE, TENSORFLOW
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user may say where the wheel does not, or where conda-forge lacks a package."""
+    """The options of `macgpu import-wheel`."""
 
     python: str | None = None
     cuda: str | None = None
     without: tuple[str, ...] = ()
+    fewer_gpus: bool = False
+    nvidia_files: bool = True
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ class WheelPackage:
     def alias(self) -> str:
         """The spec of the empty package by which add-ons know it."""
         return f"{self.wheel.framework.name} {self.version} {ALIAS_BUILD}*"
+
+    @property
+    def track_features(self) -> list[str]:
+        """Where the user names no toolkit, solvers then take the preferred toolkit's build."""
+        return [] if self.stack.get("preferred_cuda") in (None, self.stack.cuda) else ["macgpu_other_toolkit"]
 
     @property
     def run_exports(self) -> list[str]:

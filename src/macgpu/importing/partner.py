@@ -61,13 +61,14 @@ def find_partner(wheel: Wheel, published: Sequence[Entry], python: str | None, c
         raise MacgpuError(
             f"{wheel.path.name} goes with {wanted}. "
             f"The channel has {'; '.join(dict.fromkeys(map(str, builds))) or 'no PyTorch'}.",
-            "Import that PyTorch first, or get the torchvision wheel that goes with one of the channel's.",
+            "Import that PyTorch first, or get the torchvision wheel that goes with a PyTorch in the "
+            "channel.",
         )
     newest = max(Version(build.entry.version) for build in fitting)
     choices = {str(build): build for build in fitting if Version(build.entry.version) == newest}
     if len(choices) > 1:
         raise MacgpuError(
             f"{wheel.path.name} could go with PyTorch {', or '.join(choices)}.",
-            "Say which with --python or --cuda.",
+            "Choose one with --python or --cuda.",
         )
     return choices.popitem()[1]

@@ -48,7 +48,6 @@ def _meta(package: WheelPackage, number: int, wheel: Path) -> str:
         if framework.has_gpu_code
         else {"imports": [framework.module]}
     )
-    is_preferred = stack.get("preferred_cuda") in (None, stack.cuda)
     document = {
         "package": {"name": package.name, "version": package.version},
         "build": {
@@ -56,7 +55,7 @@ def _meta(package: WheelPackage, number: int, wheel: Path) -> str:
             "string": f"{package.build_prefix}_{number}",
             "run_exports": package.run_exports,
             "script_env": [f"WHEEL={wheel}", "MACGPU_INSTALL_NAME_TOOL"],
-            **({} if is_preferred else {"track_features": ["macgpu_other_toolkit"]}),
+            **({"track_features": package.track_features} if package.track_features else {}),
             # As in recipes/tensorflow-1.1: relink.py sets the rpaths, and the audit checks them.
             "binary_relocation": False,
             "detect_binary_files_with_prefix": False,

@@ -96,7 +96,7 @@ def third_party_needs(wheel: Wheel, python: str, without: Sequence[str]) -> Need
     for name in dict.fromkeys(map(_conda_name, without)):
         if needs.bounds.pop(name, None) is None:
             fix = f"Choose from {', '.join(sorted(needs.bounds))}."
-            raise MacgpuError(f"--without {name}: the package would not depend on that.", fix)
+            raise MacgpuError(f"--without {name}: the package does not depend on {name}.", fix)
     return needs
 
 

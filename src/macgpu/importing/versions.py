@@ -50,8 +50,8 @@ def python_version(wheel: Wheel, given: str | None) -> str:
     found = {given} if given else _narrow(compiled or labels[0] or labels[1], labels)
     if len(found) != 1:
         raise MacgpuError(
-            f"{wheel.path.name} does not say which one version of Python it was built for.",
-            "Name it, as in --python 3.7.",
+            f"{wheel.path.name} does not say which version of Python it was built for.",
+            "Give the version with --python, such as --python 3.7.",
         )
     return found.pop()
 
@@ -65,7 +65,8 @@ def cuda_version(wheel: Wheel, given: str | None) -> str:
     possible = set(TOOLKIT_VERSIONS).intersection(*linked.values())
     if not possible:
         raise MacgpuError(
-            f"{wheel.path.name} links {listing(sorted(linked))}. No one toolkit for High Sierra has that.",
+            f"{wheel.path.name} links {listing(sorted(linked))}. No single toolkit for High Sierra has "
+            "these libraries.",
             f"Import a wheel that was built with one of CUDA {listing(TOOLKIT_VERSIONS)}.",
         )
     paths = [dylib.name for dylib in wheel.links]
@@ -80,13 +81,13 @@ def cuda_version(wheel: Wheel, given: str | None) -> str:
     if given and given not in possible:
         raise MacgpuError(
             f"{wheel.path.name} cannot be for CUDA {given}. Its links allow: {choices}.",
-            "Leave --cuda out, or give one of those.",
+            "Leave --cuda out, or give one of those versions.",
         )
     found = _narrow(possible, clues)
     if len(found) != 1:
         raise MacgpuError(
             f"{wheel.path.name} does not say which CUDA it was built with. Its links allow: {choices}.",
-            f"Name it, as in --cuda {max(found, key=TOOLKIT_VERSIONS.index)}.",
+            f"Give the version with --cuda, such as --cuda {max(found, key=TOOLKIT_VERSIONS.index)}.",
         )
     return found.pop()
 

@@ -62,7 +62,7 @@ def open_wheel(path: Path, scratch: Path) -> Wheel:
     named = path
     if path.suffix.lower() != ".whl":
         if not zipfile.is_zipfile(path) or path.suffix == ".conda":
-            fix = "Give a .whl file. A conda package goes in with `macgpu publish`."
+            fix = "Give a .whl file. To add a conda package, use `macgpu publish`."
             raise MacgpuError(f"{path} is not a wheel.", fix)
         named = scratch / f"{path.name}.whl"
         named.symlink_to(path.absolute())
@@ -119,7 +119,7 @@ def _version(path: Path, info: WheelInfo) -> Version:
         return Version(info.version)
     except InvalidVersion:
         raise MacgpuError(
-            f"{path.name} has the version {info.version!r}, which cannot be ordered among others.",
+            f"{path.name} has the version {info.version!r}, which is not a valid version number.",
             "Build it with a version such as 1.4.0 or 1.4.0a0+mine.",
         ) from None
 

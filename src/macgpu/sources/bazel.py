@@ -12,7 +12,7 @@ from macgpu.sources.files import WantedFile
 from macgpu.sources.results import SourcesReport
 from macgpu.sources.starlark import Call, Workspace, is_known
 
-_LEFT = "It is left to Bazel. Bazel also takes a file from the folder that MACGPU_BAZEL_DISTDIR names."
+_LEFT = "Bazel will download it if needed, or take it from the folder that MACGPU_BAZEL_DISTDIR names."
 # The arguments that hold addresses, each with the one that holds their hash.
 _ADDRESSES = {"urls": "sha256", "url": "sha256", "jar_urls": "jar_sha256", "srcjar_urls": "srcjar_sha256"}
 # Those of git_repository and maven_jar, which take no file from a folder.
@@ -37,10 +37,10 @@ def _why_unread(call: Call) -> str:
     """Of a call that declares no file: why it may download one all the same."""
     if any(key in call.arguments for key in _OTHER_ADDRESSES):
         address = next(call.arguments[key] for key in _OTHER_ADDRESSES if key in call.arguments)
-        return f"It fetches {address if is_known(address) else 'a repository'}, which is not a plain file."
+        return f"It downloads {address if is_known(address) else 'a repository'}, which is not a plain file."
     if call.rule.origin:
         return f"It comes from {call.rule.origin}, which could not be read here."
-    return "Its rule works out for itself what to download." if call.rule.downloads else ""
+    return "Its rule chooses what to download when it runs." if call.rule.downloads else ""
 
 
 def _file_name(url: str, kind: Any) -> str:

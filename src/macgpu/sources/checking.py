@@ -34,7 +34,7 @@ def check_sources(
         store = Store(folder.absolute(), read_only=dry_run)
         if not dry_run:
             stack.enter_context(store.writing(notify))
-            notify("Fetching the sources, and solving the environments for macOS 10.13.")
+            notify("Downloading the sources, and solving the environments for macOS 10.13.")
         fetcher = Fetcher(store, notify)
         pool = stack.enter_context(ThreadPool(len(fetching) + 1))
         jobs = [pool.apply_async(fetcher.sources_of, [step]) for step in fetching]
@@ -43,5 +43,5 @@ def check_sources(
             report.include(done := job.get())
             if (wanted := [each for each in done.sources if each.state != "unused"]) and not dry_run:
                 had = sum(each.state != "missing" for each in wanted)
-                notify(f"{wanted[0].recipe}: {had} of {len(wanted)} in hand.")
+                notify(f"{wanted[0].recipe}: {had} of {len(wanted)} sources are available.")
     return report

@@ -8,14 +8,14 @@ CODES = CodeTable(
     (
         "wrong-hash",
         "error or warning",
-        "An address gives other bytes than the pinned ones. A warning if a later one gives the right ones.",
+        "A download does not have the pinned hash. It is a warning if another address has the right file.",
     ),
     ("moved-repository", "warning", "A repository is reached only by a redirect, which may not last."),
     ("unreadable-source", "error", "An archive, `git_source.ini` or `source_edits.ini` cannot be read."),
     (
         "edit-matches-nothing",
         "error or warning",
-        "A source edit finds nothing to change. A warning if the edit is optional.",
+        "A source edit finds nothing to change. It is a warning if the edit is optional.",
     ),
     (
         "edit-count-differs",
@@ -23,5 +23,5 @@ CODES = CodeTable(
         "A source edit matches more often than its `count`. It is a warning if the edit matches less often.",
     ),
     ("unsolvable", "error", "An environment cannot be installed on macOS 10.13."),
-    ("unchecked", "warning", "What could not be checked, and is left to the build."),
+    ("unchecked", "warning", "Something could not be checked before the build."),
 )

@@ -51,11 +51,13 @@ def keep_commits(
             report.note("unreadable-source", subject, commit["error"], commit["fix"])
         elif "error" in commit:
             code = "unreachable" if _NO_ANSWER.search(commit["error"].replace(url, "")) else "dead-link"
-            fix = f"{commit['fix']}\nOr put a clone that has {commit['hash']} in the folder of --to."
+            fix = f"{commit['fix']}\nOr put a clone that has {commit['hash']} in the folder that --to names."
             report.note(code, subject, commit["error"], fix)
             if not commit["path"]:
                 report.note(
-                    "unchecked", f"{recipe.name}: submodules", "The missing commit is what names them."
+                    "unchecked",
+                    f"{recipe.name}: submodules",
+                    "They are listed in the commit that is missing.",
                 )
         elif moved := commit.get("moved"):
             fix = f"Keep the commit with --to, or give the new address in {recipe.folder / GIT_SOURCE}."

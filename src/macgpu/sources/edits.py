@@ -40,6 +40,6 @@ def make_edits(recipe: Recipe, tree: Path, lacking: Collection[str]) -> SourcesR
             else:
                 report.note("edit-count-differs", subject, message, fix, "warning")
     if unchecked:
-        message = f"There is no source to try these on: {', '.join(unchecked)}."
+        message = f"These edits were not tried, because their source is missing: {', '.join(unchecked)}."
         report.note("unchecked", f"{recipe.name}: source edits", message)
     return report

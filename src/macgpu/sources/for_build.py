@@ -29,7 +29,7 @@ class KeptFolder:
             )
         if missing:  # Bazel fetches only what the target needs, so the build may well do without.
             names = ", ".join(source.name for source in missing)
-            warn(f"{self.folder} lacks {names}. Bazel will download what it needs of these.")
+            warn(f"{self.folder} lacks {names}. Bazel will download any of these that it needs.")
         places = [self.folder / source.path for source in sources if source.path]
         files = (path for place in places for path in [place, *sorted(place.rglob("*"))] if path.is_file())
         return list(dict.fromkeys(path.relative_to(self.folder).as_posix() for path in files))

@@ -62,7 +62,7 @@ class Fetcher:
                 report.include(self._files(downloads))
                 report.include(others)
             elif uses_bazel:
-                message = "There is no source to read them from."
+                message = "They are listed in a source that is missing."
                 report.note("unchecked", f"{recipe.name}: Bazel's downloads", message)
         return report
 
@@ -84,9 +84,16 @@ class Fetcher:
                 wanted[number] = WantedFile(recipe.name, name, "archive", urls, sha256, name, meta)
             elif address := next((source[key] for key in source if key.endswith("url")), None):
                 message = f"{address} is not a file with a sha256."
-                report.note("unchecked", f"{recipe.name}: source", message, "It is left to conda-build.")
+                report.note(
+                    "unchecked",
+                    f"{recipe.name}: source",
+                    message,
+                    "conda-build will download it during the build.",
+                )
             if source.get("patches"):
-                report.note("unchecked", f"{recipe.name}: patches", "They are left to conda-build.")
+                report.note(
+                    "unchecked", f"{recipe.name}: patches", "conda-build will apply them during the build."
+                )
         report.include(self._files(list(wanted.values())))
         return wanted
 

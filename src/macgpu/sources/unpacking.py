@@ -37,7 +37,7 @@ def unpack(archive: Path, tree: Path, is_wanted: Callable[[str], bool]) -> None:
                 contents[path] = read()
     except (EOFError, OSError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error) as error:
         raise MacgpuError(
-            f"{archive.name} has the pinned hash, but is no whole tar or zip archive: {error}.",
+            f"{archive.name} has the pinned hash, but is not a complete tar or zip archive: {error}.",
             "Check the address and the hash in meta.yaml.",
         ) from None
     hoisted = len(tops) == 1 and "" not in tops
