@@ -1,11 +1,9 @@
 """NVIDIA's cuDNN archives for macOS, and downloading one."""
 
-import os
-import shutil
 from typing import NamedTuple, Optional
 
-from cudnn_files import sha256_of
 from macgpu_error import MacgpuError
+from nvidia_files import download, mirror_setting
 from versions import has_prefix
 
 NVIDIA = "https://developer.download.nvidia.com/compute/redist/cudnn"
@@ -63,28 +61,7 @@ def newest_release(cuda: str, series: str) -> Release:
     raise MacgpuError(f"No checksum is on record for cuDNN {series} for CUDA {cuda}.", _BY_HAND)
 
 
-def download(release: Release, folder: str, mirror: Optional[str] = None) -> str:
-    """Fetch an archive from NVIDIA, or from a mirror with the same layout, and enforce its checksum."""
-    # Imported here because they take longer to load than a folder takes to inspect.
-    import http.client
-    import urllib.request
-
-    if mirror and "@" in mirror:
-        raise MacgpuError("MACGPU_CUDNN_MIRROR cannot hold a user name or a password.", _BY_HAND)
-    url = f"{(mirror or NVIDIA).rstrip('/')}/{release.folder}/{release.file_name}"
-    path = os.path.join(folder, release.file_name)
-    print(f"Downloading {url}", flush=True)
-    try:
-        with urllib.request.urlopen(url, timeout=60) as response, open(path, "wb") as file:
-            shutil.copyfileobj(response, file, 1 << 20)
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise MacgpuError(f"Could not download {release.file_name}: {error}", _BY_HAND) from None
-    found = sha256_of(path)
-    if found != release.sha256:
-        os.remove(path)
-        raise MacgpuError(
-            f"The download of {release.file_name} has the sha256 {found}, not {release.sha256}. "
-            "It was cut short, or the server sent something else.",
-            _BY_HAND,
-        )
-    return path
+def download_archive(release: Release, folder: str) -> str:
+    """Download an archive from NVIDIA, or from a mirror with the same layout."""
+    place = mirror_setting("MACGPU_CUDNN_MIRROR", _BY_HAND) or NVIDIA
+    return download(f"{place}/{release.folder}/{release.file_name}", release.sha256, folder, _BY_HAND)

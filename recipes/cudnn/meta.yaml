@@ -1,8 +1,12 @@
-# MACGPU_CUDNN=PATH repackages your copy of cuDNN, and MACGPU_ACCEPT_NVIDIA_LICENSE=1 downloads one.
-# With neither, this makes the `external` build, which tells conda that cuDNN is installed by hand.
-{% set external = not environ.get("MACGPU_CUDNN") and environ.get("MACGPU_ACCEPT_NVIDIA_LICENSE") != "1" %}
+# The full build holds NVIDIA's cuDNN. It takes cuDNN from MACGPU_CUDNN=PATH, or downloads it with
+# MACGPU_ACCEPT_NVIDIA_LICENSE=1, or takes the copy that is installed on this Mac with MACGPU_NVIDIA_FILES=1.
+# With none of these, or with MACGPU_NVIDIA_FILES=0, this makes the empty `external` build, which only tells
+# conda that cuDNN is installed by hand.
 {% set build_number = 2 %}
 {% set library = "libcudnn." ~ (cudnn_version | string).split(".")[0] ~ ".dylib" %}
+{% set given = environ.get("MACGPU_CUDNN") or environ.get("MACGPU_ACCEPT_NVIDIA_LICENSE") == "1" %}
+{% set wish = environ.get("MACGPU_NVIDIA_FILES") %}
+{% set external = wish == "0" or not (given or wish == "1") %}
 
 package:
   name: cudnn-mac
@@ -11,6 +15,7 @@ package:
 build:
   number: {{ build_number }}
   string: cuda{{ cuda_version | replace(".", "") }}_{{ "external_" if external else "" }}{{ build_number }}
+  activate_in_script: false
   run_exports:
     - cudnn-mac {{ cudnn_version }}.*
 {% if external %}
@@ -20,6 +25,7 @@ build:
 {% else %}
   # By name alone: as a `source`, the path would be recorded in the package.
   script_env:
+    - HOLDS_CUDNN=1
     - MACGPU_CUDNN
     - MACGPU_ACCEPT_NVIDIA_LICENSE
     - MACGPU_CUDNN_MIRROR

@@ -15,9 +15,6 @@ from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Tu
 
 from load_commands import read_image
 from macgpu_error import MacgpuError
-from versions import has_prefix
-
-is_in_series = has_prefix
 
 GET_ARCHIVE = 'Download "cuDNN Library for OSX" (cudnn-*-osx-x64-*.tgz) from NVIDIA\'s cuDNN archive.'
 _GIVE_ANOTHER = "Give NVIDIA's .tgz or .tar, or the folder that holds cuDNN's include and lib."
@@ -97,11 +94,15 @@ def _list_folder(source: str) -> List[str]:
     return [path for path in paths if os.path.isfile(path)]
 
 
+def is_web_page(start: bytes) -> bool:
+    """Whether a file's first bytes are those of a saved page, in HTML or as Safari's web archive."""
+    return start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"bplist"))
+
+
 def _refuse_other_files(source: str, start: bytes) -> None:
-    text = start.lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     if not start:
         raise MacgpuError(f"{source} is empty: the download did not finish.", GET_ARCHIVE)
-    if text.startswith(b"<") or start.startswith(b"bplist"):
+    if is_web_page(start):
         raise MacgpuError(
             f"{source} is a web page, probably NVIDIA's login page, and not an archive.",
             "Log in with a browser. " + GET_ARCHIVE,

@@ -18,6 +18,7 @@ from support.cli import REPOSITORY
 from support.loopback import serve_folder
 from support.recipe_helpers import HELPERS, helper, python36, refusal
 from support.standin_cudnn import LICENSE, cudnn_folder, header, pack
+from support.tools import tool
 
 REPACKAGE = REPOSITORY / "recipes/cudnn/repackage.py"
 ARCHIVE = "cudnn-10.0-osx-x64-v7.4.2.24.tgz"
@@ -26,7 +27,7 @@ LIBRARY = "lib/libcudnn.7.dylib"
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    folder = cudnn_folder(tmp_path_factory.mktemp("cudnn"))
+    folder = cudnn_folder(tmp_path_factory.mktemp("cudnn"), cuda="10.0")
     (folder / "lib/libcudnn_static.a").write_bytes(random.Random(0).randbytes(50_000))
     return folder
 
@@ -41,7 +42,7 @@ def inspect(path):
 
 
 def packaging(tmp_path, cuda="10.0", cudnn="7.4.2"):
-    places = ["--prefix", tmp_path / "env", "--license-file", tmp_path / "licence"]
+    places = ["--prefix", tmp_path / "env", "--license-file", tmp_path / "license"]
     return ["package", *places, "--cuda", cuda, "--cudnn", cudnn]
 
 
@@ -83,6 +84,7 @@ def test_every_form_gives_the_same_files(tmp_path, folder, form):
     source = FORMS[form](folder)
     found = inspect(source)
     assert (found["version"], found["sha256"]) == ("7.4.2", hashlib.sha256(library + text).hexdigest())
+    assert found["cuda"] == "10.0"
     assert len(found["warnings"]) == (1 if source.is_file() else 0)
 
     result = helper(REPACKAGE, *packaging(tmp_path), env={"MACGPU_CUDNN": source})
@@ -92,7 +94,7 @@ def test_every_form_gives_the_same_files(tmp_path, folder, form):
     assert not (env / LIBRARY).is_symlink() and (env / LIBRARY).read_bytes() == library
     assert os.readlink(env / "lib/libcudnn.dylib") == "libcudnn.7.dylib"
     assert (env / "include/cudnn.h").read_bytes() == text
-    assert form == "linked install" or (tmp_path / "licence").read_text() == LICENSE
+    assert form == "linked install" or (tmp_path / "license").read_text() == LICENSE
 
 
 def test_the_builders_python_gets_the_same_answer(folder):
@@ -209,9 +211,28 @@ def test_the_stacks_version_is_a_prefix(tmp_path, folder, series, taken):
     assert (tmp_path / "env").exists() == taken
 
 
-def test_a_name_for_another_cuda_is_a_warning(tmp_path, folder):
+def test_a_cudnn_for_another_toolkit_is_refused_in_every_form(tmp_path):
+    folder = cudnn_folder(tmp_path / "cuda", cuda="9.2")
+    for source in (folder, pack(folder, tmp_path / "cudnn-10.0-osx-x64-v7.4.2.24.tar")):
+        message = refusal(REPACKAGE, *packaging(tmp_path), env={"MACGPU_CUDNN": source})
+        assert "is cuDNN for CUDA 9.2, not for CUDA 10.0" in message
+
+
+def test_without_ptx_only_the_archives_name_tells(tmp_path):
+    folder = cudnn_folder(tmp_path / "cuda")
+    assert "does not say which CUDA toolkit" in inspect(folder)["warnings"][0]
     source = pack(folder, tmp_path / "cudnn-9.2-osx-x64-v7.4.2.24.tar")
-    assert "is for CUDA 9.2" in helper(REPACKAGE, *packaging(tmp_path), env={"MACGPU_CUDNN": source}).stderr
+    assert "is cuDNN for CUDA 9.2" in refusal(REPACKAGE, *packaging(tmp_path), env={"MACGPU_CUDNN": source})
+
+
+@pytest.mark.parametrize(("body", "expected"), [("return 10010;", "10.1"), ("__builtin_trap();", "None")])
+def test_on_a_mac_the_library_is_asked(tmp_path, body, expected):
+    """Linux cannot load a Mach-O file, so this one is its own kind."""
+    (tmp_path / "c.c").write_text(f"unsigned long cudnnGetCudartVersion(void) {{ {body} }}")
+    flags = ["--no-default-config", "-shared", "-nostdlib", "-fPIC", "-fuse-ld=lld"]
+    subprocess.run([tool("llvm", "clang"), *flags, "c.c", "-o", "libcudnn"], cwd=tmp_path, check=True)
+    program = "import sys, cudnn_toolkit as c; sys.platform = 'darwin'; print(c.toolkit_of(sys.argv[1]))"
+    assert python36("-c", program, tmp_path / "libcudnn").stdout.strip() == expected
 
 
 def test_a_relative_path_gets_the_fix(tmp_path):

@@ -1,10 +1,12 @@
 """The post-link scripts say what is missing from the Mac, and never fail."""
 
+import plistlib
 import re
 import subprocess
 
 import pytest
 
+from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER, CUDA_DRIVERS
 from support.cli import REPOSITORY
 
 TOOLKIT = "Developer/NVIDIA/CUDA-10.0/lib"
@@ -12,10 +14,10 @@ SHARED = "usr/local/cuda/lib"
 
 
 def run_script(script, version, mac, prefix):
-    """Run it with NVIDIA's two folders moved under `mac`."""
+    """Run it with NVIDIA's folders moved under `mac`."""
     text = (REPOSITORY / "recipes" / script).read_text().replace("@CUDA_VERSION@", "10.0")
     text = text.replace("@CUDA_MIN@", "10.1.243")
-    text = re.sub(r"/Developer/|/usr/local/", lambda match: f"{mac}{match.group()}", text)
+    text = re.sub(r"/Developer/|/usr/local/|/Library/", lambda match: f"{mac}{match.group()}", text)
     env = {"PREFIX": str(prefix), "PKG_VERSION": version}
     subprocess.run(["/bin/sh", "-c", text], env=env, check=True, stderr=subprocess.DEVNULL)
 
@@ -26,7 +28,7 @@ def notices(tmp_path, script, version, files):
         (tmp_path / name).touch()
     messages = tmp_path / "an env/.messages.txt"
     messages.parent.mkdir(exist_ok=True)
-    messages.touch()
+    messages.write_text("")
     run_script(script, version, tmp_path, messages.parent)
     return messages.read_text()
 
@@ -82,3 +84,15 @@ def test_pytorch_17_tells_of_an_older_update_of_its_toolkit(tmp_path, found, is_
         (tmp_path / "Developer/NVIDIA/CUDA-10.1/version.txt").write_text(f"CUDA Version {found}\n")
     text = notices(tmp_path, "pytorch-1.7/toolkit-notice.sh", "1.7.1", [])
     assert ("needs the CUDA toolkit 10.1.243, and this Mac has 10.1.105" in text) == is_old == bool(text)
+
+
+@pytest.mark.parametrize("version", ["8.0.61", "9.2", "10.0", "10.0.130", "10.1.243"])
+def test_a_driver_that_is_too_old_is_named_and_the_full_build_asks_for_no_toolkit(tmp_path, version):
+    plist = tmp_path / "Library/Frameworks/CUDA.framework/Versions/A/Resources/Info.plist"
+    plist.parent.mkdir(parents=True)
+    for driver in CUDA_DRIVERS:
+        plist.write_bytes(plistlib.dumps({"CFBundleName": "CUDA 1", "CFBundleVersion": driver.version}))
+        text = notices(tmp_path, "cudatoolkit/post-link.sh", version, [f"{SHARED}/libcuda.dylib"])
+        is_old = float(driver.runtime) < float(".".join(version.split(".")[:2]))
+        assert (f"driver, {driver.version}, is too old" in text and BEST_CUDA_DRIVER in text) == is_old
+        assert ("toolkit is not in" in text) == (version.count(".") == 1)

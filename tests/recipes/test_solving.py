@@ -8,9 +8,11 @@ import subprocess
 import pytest
 import yaml
 
+from macgpu.building.recipes import render
+from macgpu.building.stacks import load_stacks
 from macgpu.tools.environments import cache_folder, conda_forge
 from support.clients import Client, installed
-from support.lookalikes import TORCH, make_lookalikes
+from support.lookalikes import PROJECT, TORCH, make_lookalikes
 from support.packages import index_folder, make_package
 from support.tools import tool
 
@@ -67,8 +69,15 @@ def solve(folder, kind, channels, wanted, strict=False):
     return {each["name"]: f"{each['version']}-{each['build_string']}" for each in linked}
 
 
-@pytest.mark.parametrize("strict", [False, True], ids=["flexible", "strict"])
-@pytest.mark.parametrize("order", [1, -1], ids=["ours-first", "conda-forge-first"])
+@pytest.mark.parametrize(
+    ("order", "strict"),
+    [
+        pytest.param(1, True, id="ours-first-strict"),
+        pytest.param(-1, False, id="conda-forge-first-flexible"),
+        pytest.param(1, False, id="ours-first-flexible", marks=pytest.mark.optin),
+        pytest.param(-1, True, id="conda-forge-first-strict", marks=pytest.mark.optin),
+    ],
+)
 @pytest.mark.parametrize("kind", CLIENTS)
 def test_add_ons_go_on_the_gpu_build_and_never_bring_the_cpu_build(tmp_path, channels, kind, order, strict):
     chosen = solve(tmp_path, kind, channels[::order], WITH_ADD_ONS, strict)
@@ -86,8 +95,8 @@ def test_add_ons_go_on_the_gpu_build_and_never_bring_the_cpu_build(tmp_path, cha
 @pytest.mark.parametrize("kind", CLIENTS)
 def test_which_clients_give_a_bare_name_the_default_toolkit(tmp_path, channels, kind, package):
     chosen = solve(tmp_path, kind, channels, {package: "*", "libgfortran5": "*"})
-    # pixi ignores track_features, and conda 4.9 takes the newest version before it looks at them.
-    prefers = kind != "pixi" and (kind, package) != ("conda-4.9", "pytorch-cuda-mac")
+    # conda 4.9 takes the newest version before it looks at track_features.
+    prefers = (kind, package) != ("conda-4.9", "pytorch-cuda-mac")
     assert ("-cuda100_" if prefers else "-cuda101_") in chosen[package]
     assert chosen["libgfortran5"] == "14.2.0-0"
 
@@ -96,6 +105,44 @@ def test_which_clients_give_a_bare_name_the_default_toolkit(tmp_path, channels, 
 def test_naming_another_toolkit_gets_its_build(tmp_path, channels, kind):
     chosen = solve(tmp_path, kind, channels, {"pytorch-cuda-mac": "*", "cudatoolkit-mac": "10.1"})
     assert chosen["pytorch-cuda-mac"].startswith("1.7.1-cuda101_")
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    """The empty builds and the PyTorch that macgpu 0.1 published, under today's empty and full builds."""
+    folder = tmp_path_factory.mktemp("upgraded") / "osx-64"
+    toolkit, cudnn = "cudatoolkit-mac 10.0.*", "cudnn-mac 7.4.2.* cuda100_*"
+    old = {"build_number": 1, "timestamp": 1_600_000_000_000}
+    make_package(folder, "cudatoolkit-mac", "10.0", "cuda100_1", **old)
+    external = {"depends": [toolkit], "track_features": "cudnn_mac_external"}
+    make_package(folder, "cudnn-mac", "7.4.2", "cuda100_external_1", **external, **old)
+    make_package(
+        folder, "pytorch-cuda-mac", "1.0.1", "cuda100_py36_cudnn742_1", depends=[toolkit, cudnn], **old
+    )
+    for name in ("cudatoolkit", "cudnn"):
+        for order, wish in enumerate("10"):  # The empty build is the later one, which breaks a solver's tie.
+            recipe = render(
+                PROJECT.recipes / name, load_stacks(PROJECT)[0], {"MACGPU_NVIDIA_FILES": wish}, ""
+            )
+            features = recipe.items("build", "track_features")
+            make_package(
+                folder,
+                *recipe.stem.rsplit("-", 2),
+                build_number=int(recipe.number),
+                timestamp=1_700_000_000_000 + order * 60_000,
+                depends=recipe.items("requirements", "run"),
+                # With no feature, the key is left out as conda-build does. pixi takes "" for a feature.
+                **({"track_features": " ".join(features)} if features else {}),
+            )
+    return index_folder(folder.parent)
+
+
+@pytest.mark.parametrize("kind", CLIENTS)
+def test_the_full_builds_win_over_new_and_old_empty_ones(tmp_path, upgraded, kind):
+    for wanted in ({"pytorch-cuda-mac": "*"}, {"cudnn-mac": "7.4", "cudatoolkit-mac": "10.0"}):
+        (tmp_path / "pixi.lock").unlink(missing_ok=True)
+        chosen = solve(tmp_path, kind, [upgraded], wanted)
+        assert (chosen["cudatoolkit-mac"], chosen["cudnn-mac"]) == ("10.0.130-cuda100_2", "7.4.2-cuda100_2")
 
 
 def test_a_real_add_on_installs_on_our_pytorch(tmp_path, channels):

@@ -1,12 +1,13 @@
 """Stand-ins for NVIDIA's cuDNN: its layout and its header's version macros, around a small real dylib."""
 
+import struct
 import tarfile
 import tempfile
 from pathlib import Path
 
-from support.machos import make_macho
+from support.machos import fatbin, make_macho
 
-LICENSE = "A stand-in for NVIDIA's licence.\n"
+LICENSE = "A stand-in for NVIDIA's license.\n"
 
 
 def header(version):
@@ -17,8 +18,20 @@ def header(version):
     )
 
 
-def cudnn_folder(folder, version="7.4.2", **macho):
-    """Write include/, lib/ and the licence into `folder`. Keywords go to make_macho."""
+def device_code(cuda):
+    """A fatbin whose PTX has the version that this toolkit's nvcc writes."""
+    major, minor = {"8.0": (5, 0), "9.2": (6, 2), "10.0": (6, 3), "10.1": (6, 4)}[cuda]
+    ptx = bytearray(fatbin(cubins=(30, 35, 50, 60), ptx=[61]))
+    struct.pack_into("<HH", ptx, len(fatbin(cubins=(30, 35, 50, 60))) + 24, minor, major)
+    return bytes(ptx)
+
+
+def cudnn_folder(folder, version="7.4.2", cuda=None, **macho):
+    """Write include/, lib/ and the license into `folder`. Other keywords go to make_macho.
+
+    With `cuda`, the library has device code that tells which toolkit it was made for.
+    """
+    macho = {"device_code": device_code(cuda), **macho} if cuda else macho
     folder = Path(folder)
     name = f"libcudnn.{version.split('.')[0]}.dylib"
     make_macho(folder / "lib" / name, **{"version": version, **macho})

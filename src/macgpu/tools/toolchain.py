@@ -18,6 +18,7 @@ CONDA_BUILD = CONDA_BUILD_ON_MAC if ON_MAC else ("conda=26.1.1", "conda-build=26
 CCTOOLS = ("cctools_osx-64=1030.6.3",)
 BOA = ("boa=0.17.0",)
 CONDA_SMITHY = ("conda-smithy=3.57.0",)
+SEVEN_ZIP = ("7zip",)
 
 _CCTOOLS_PREFIX = "x86_64-apple-darwin13.4.0-"
 _SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
@@ -68,6 +69,11 @@ def boa(notify: Notify = _quiet) -> Path:
 
 def conda_smithy(notify: Notify = _quiet) -> Path:
     return _program("conda-smithy", "conda-smithy", CONDA_SMITHY, notify)
+
+
+def seven_zip(notify: Notify = _quiet) -> Path:
+    """7-Zip, which reads NVIDIA's disk images."""
+    return ensure_environment("7zip", SEVEN_ZIP, notify) / "bin" / "7zz"
 
 
 def cctools(notify: Notify = _quiet) -> Path:

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from support.standin_cudnn import cudnn_folder
+from support.standin_toolkit import toolkit_folder
 from support.standins.machine import DRIVER, link
 
 RELEASES = {"8.0": "8.0.61", "10.0": "10.0.130", "10.1": "10.1.105"}
@@ -35,28 +36,19 @@ def _relink(path, target):
 
 
 def install_toolkit(mac, version):
-    """/usr/local/cuda then leads to this toolkit. Its libraries are empty: only their names are read.
+    """/usr/local/cuda then leads to this toolkit. Its libraries hold no code.
 
     "10.1" is that toolkit's first release, and "10.1.243" is an update.
     """
     cuda, release = ".".join(version.split(".")[:2]), RELEASES.get(version, version)
     home = f"/Developer/NVIDIA/CUDA-{cuda}"
-    toolkit = mac.path(home)
+    toolkit = toolkit_folder(mac.path(home), release)
     headers = ("include/cuda.h", "include/device_functions.h")
-    for name in (*headers, "lib/libcudart_static.a", "nvvm/libdevice/libdevice.10.bc"):
+    for name in (*headers, "extras/CUPTI/include/cupti.h", "nvvm/libdevice/libdevice.10.bc"):
         _write(toolkit / name)
-    for name in ("include/cupti.h", f"lib/libcupti.{cuda}.dylib"):
-        _write(toolkit / "extras/CUPTI" / name)
-    _write(toolkit / "version.txt", f"CUDA Version {release}\n")
     _write(toolkit / "bin/nvcc", f'#!/bin/sh\nexec "{Path(__file__).with_name("nvcc")}" {release} "$@"\n')
     (toolkit / "bin/nvcc").chmod(0o755)
 
-    short = "10" if cuda == "10.1" else cuda
-    versions = dict.fromkeys(["cublas", "cufft", "curand", "cusolver", "cusparse"], short)
-    versions |= {"cudart": cuda, "nvrtc": cuda, "nvrtc-builtins": cuda, "nvToolsExt": "1"}
-    for name, number in versions.items():
-        _write(toolkit / f"lib/lib{name}.{number}.dylib")
-        _relink(toolkit / f"lib/lib{name}.dylib", f"lib{name}.{number}.dylib")
     libraries = [f"lib/{path.name}" for path in (toolkit / "lib").iterdir()]
     for name in ["bin", "include", "extras", "nvvm", "version.txt", *libraries]:
         _relink(mac.path("/usr/local/cuda") / name, f"{home}/{name}")
