@@ -1,6 +1,7 @@
 """What `macgpu build` makes of a package that is published, after a change."""
 
 import shlex
+import subprocess
 import zipfile
 
 import pytest
@@ -9,7 +10,7 @@ from support.hosting import doc_block
 from support.machos import gpu_library
 from support.packages import make_package
 from support.plans import dry_run, pretend_published, run, states
-from support.projects import edit
+from support.projects import add_recipe, edit
 
 TOOLKIT = "cudatoolkit-mac-10.0-cuda100_2"
 CUDNN = "cudnn-mac-7.4.2-cuda100_external_2"
@@ -23,11 +24,11 @@ def test_a_change_to_a_recipes_own_file_names_it_and_the_others_go_on(project):
     edit(project.recipes / "cudnn/build.sh", "set -euo", "set -xeuo")
     found = dry_run("--on", "mac", status=1)
     assert "recipes/cudnn/build.sh changed" in found[CUDNN]["reason"]
-    assert found[CUDNN]["fix"].startswith("Bump the build number in")
+    assert found[CUDNN]["fix"].startswith("Raise the build number in")
     assert (found[TOOLKIT]["state"], found[PYTORCH]["state"]) == ("planned", "planned-on-mac")
 
     edit(project.recipes / "cudnn/meta.yaml", "build_number = 2", "build_number = 3")
-    assert states()["cudnn-mac-7.4.2-cuda100_external_2"] == "planned"
+    assert states()["cudnn-mac-7.4.2-cuda100_external_3"] == "planned"
 
 
 def test_a_stacks_value_counts_only_for_the_recipes_that_use_it(project):
@@ -80,7 +81,7 @@ def test_changed_run_pins_give_a_patch_command_that_settles_them(project):
     edit(meta, "    - caffe2 <0a0\n", "    - ignite <1\n")
     bump, patch = dry_run(status=1)[PYTORCH]["fix"].splitlines()
     words = shlex.split(patch[patch.index("macgpu patch") :])
-    assert bump.startswith("Bump")
+    assert bump.startswith("Raise")
     assert words[3:9] == ["--depends", "numpy >=1.16,<1.19", "--constrains", "ignite <1", "--drop", "caffe2"]
     run(*words[1:])
     assert states()[PYTORCH] == "published"
@@ -107,3 +108,82 @@ def test_the_upgrade_guide_gives_first_builds_their_aliases_with_no_compile(proj
     for _, *words in patches:
         run(*words)
     assert states(*build) == {"pytorch-1.0.1-macgpu_0": "planned", "tensorflow-1.12.0-macgpu_0": "planned"}
+
+
+@pytest.fixture
+def library(project, tmp_path):
+    """A project with its recipe inside, which takes `path: ..` for its source."""
+    folder = tmp_path / "my library"
+    (folder / "src").mkdir(parents=True)
+    (folder / "src/code.py").write_text("one\ntwo\n")
+    add_recipe(project, "library").rename(folder / "recipe")
+    edit(folder / "recipe/meta.yaml", "build:\n", "source:\n  path: ..\nbuild:\n")
+    return folder
+
+
+LIBRARY = "library-1.0-cuda100_0"
+
+
+def library_step(folder, status=0):
+    return dry_run(folder, "--stack", "default", status=status)[LIBRARY]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda src: (src / "code.py").write_text("one\nthree\n"),
+        lambda src: (src / "code.py").rename(src / "other.py"),
+        lambda src: (src / "new.py").touch(),
+        lambda src: (src / "link").symlink_to("nowhere"),
+    ],
+)
+def test_a_changed_source_folder_asks_for_a_higher_build_number(project, library, change):
+    pretend_published(project, LIBRARY, recipes=(str(library),))
+    (library / "src/code.py").write_bytes(b"one\r\ntwo\r\n")
+    for litter in ("src/__pycache__/code.pyc", ".git/index", ".DS_Store", "channel/macgpu-channel.json"):
+        (library / litter).parent.mkdir(exist_ok=True)
+        (library / litter).touch()
+    assert library_step(library)["state"] == "published"
+
+    change(library / "src")
+    step = library_step(library, status=1)
+    assert f"its source in {library} changed" in step["reason"] and step["fix"].startswith("Raise")
+    edit(library / "recipe/meta.yaml", "build_number = 0", "build_number = 1")
+    assert states(library, "--stack", "default") == {"library-1.0-cuda100_1": "planned"}
+
+
+def test_a_new_commit_in_a_local_repository_does_too(project, library):
+    def commit():
+        author = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+        subprocess.run(["git", *author, "commit", "-q", "--allow-empty", "-m", "x"], cwd=library, check=True)
+
+    edit(library / "recipe/meta.yaml", "path: ..", "git_url: ..")
+    subprocess.run(["git", "init", "-q"], cwd=library, check=True)
+    commit()
+    pretend_published(project, LIBRARY, recipes=(str(library),))
+    (library / "src/code.py").write_text("conda-build does not see what is not committed")
+    assert library_step(library)["state"] == "published"
+    commit()
+    assert library_step(library, status=1)["state"] == "failed"
+
+
+def test_a_fingerprint_that_macgpu_01_stored_for_a_source_folder_is_understood(project, library):
+    stored = "v2-739c7ccc51056913abe304a277c9631a-44136fa355b3678a"
+    pretend_published(project, LIBRARY, recipes=(str(library),), fingerprint=stored)
+    result = run("build", library, "--stack", "default", "--dry-run")
+    assert "up to date" in result.stdout and "do not record their source folders" in result.stderr
+    edit(library / "recipe/build.sh", "true", "true; true")
+    assert library_step(library, status=1)["state"] == "failed"
+
+
+def test_no_secret_of_an_environment_file_is_published(project):
+    pretend_published(project, TOOLKIT)
+    project.environments.mkdir()
+    channels = "channels:\n  - https://ana:" + "hunter2@conda.example.org/t/tk-hunter2/lab\n"
+    (project.environments / "lab.yml").write_text(channels + "dependencies:\n  - six\n")
+    (project.environments / "broken.yml").write_text(channels + "dependencies: [\n")
+    result = run("build", "cudatoolkit", "--cuda", "10.0")
+    assert "environments/broken.yml was not published" in result.stderr and "hunter2" not in result.output
+    channel = project.root / "channel"
+    assert "six" in (channel / "environments/lab.yml").read_text()
+    assert not any(b"hunter2" in path.read_bytes() for path in channel.rglob("*") if path.is_file())

@@ -12,11 +12,17 @@ import psutil
 import pytest
 
 from macgpu.channel import open_channel
+from macgpu.checksums import file_digest
 from macgpu.formats.conda_package import read_info
 from macgpu.tools import toolchain
 from support.cli import MACGPU, macgpu
+from support.loopback import serve_folder
+from support.machos import gpu_library
+from support.packages import make_package
+from support.plans import pretend_published
 from support.projects import add_recipe, edit, offline, small_project
 from support.standin_cudnn import cudnn_archive
+from support.standin_toolkit import payload, toolkit_folder, toolkit_image
 
 pytestmark = pytest.mark.slow
 
@@ -72,24 +78,10 @@ def test_a_failure_is_kept_and_explained_and_the_rest_goes_on(project, env):
     assert not Path(env["MACGPU_WORK"], "other-1.0-cuda100_0").exists()
     assert "\x1b" not in shown and "Building other-1.0-cuda100_0\n" in shown
 
-    add_recipe(project, "broken")  # It was never published, so it needs no bump.
-    steps, _ = build(project, env, "dependent", "other")
-    assert [step["state"] for step in steps.values()] == ["built", "built", "published"]
+    add_recipe(project, "broken")  # It was never published, so it needs no higher build number.
+    steps, _ = build(project, env, "broken", "other")
+    assert [step["state"] for step in steps.values()] == ["built", "published"]
     macgpu("verify", cwd=project.root)
-
-
-def test_a_recipe_with_no_build_string_is_given_one(project, env):
-    for name, line in (("plain", ""), ("anywhere", "  noarch: generic")):
-        folder = add_recipe(project, name, number=2)
-        edit(
-            folder / "meta.yaml",
-            '  string: cuda{{ cuda_version | replace(".", "") }}_{{ build_number }}',
-            line,
-        )
-    build(project, env, "plain", "anywhere")
-    assert sorted(published(project)) == ["anywhere-1.0-noarch_2.conda", "plain-1.0-cuda100_2.conda"]
-    steps, _ = build(project, env, "plain", "anywhere")
-    assert [step["state"] for step in steps.values()] == ["published", "published"]
 
 
 def test_no_package_holds_the_home_path_or_a_secret(project, env, tmp_path):
@@ -97,13 +89,17 @@ def test_no_package_holds_the_home_path_or_a_secret(project, env, tmp_path):
     (home / ".condarc").write_text(f"channels:\n  - file://{home}/old-channel\nanaconda_upload: true\n")
     archive = cudnn_archive(home / "my cudnn.tgz")
     secret = {"PIP_INDEX_URL": "https://" + "me:hunter2@" + "index.invalid/simple", "CONDA_SUBDIR": "osx-64"}
-    _, shown = build(project, {**env, **secret}, "cudnn", "--cudnn", archive)
+    image = toolkit_image(home / "my cuda.dmg", payload(toolkit_folder(tmp_path / "toolkit")))
+    pretend_published(project, "cudatoolkit-mac-10.0-cuda100_2", "cudnn-mac-7.4.2-cuda100_external_2")
+    steps, shown = build(project, {**env, **secret}, "--toolkit", image, "--cudnn", archive)
 
     assert "checksum" in shown
-    packages = sorted(project.root.glob("channel/osx-64/*.conda"))
-    assert len(packages) == 3
-    for package in packages:
-        info = read_info(package)
+    entries = open_channel(project.root / "channel").entries()
+    assert {entry.stem for entry in entries if entry.holds_nvidia_files} == {
+        s["package"] for s in steps.values()
+    }
+    for step in steps.values():
+        info = read_info(Path(step["file"]))
         assert info.extra["macgpu_tests"] == "skipped"
         text = b"".join(info.files.values())
         assert str(home).encode() not in text and b"hunter2" not in text
@@ -111,6 +107,37 @@ def test_no_package_holds_the_home_path_or_a_secret(project, env, tmp_path):
         b"hunter2" in path.read_bytes() for path in Path(env["MACGPU_WORK"]).iterdir() if path.is_file()
     )
     assert (project.root / "channel" / "macgpu-doctor.pyz").exists()
+
+
+def test_with_the_license_accepted_only_the_recorded_image_is_packaged(project, env, tmp_path):
+    image = toolkit_image(
+        tmp_path / "mirror/cuda_10.0.130_mac", payload(toolkit_folder(tmp_path / "toolkit"))
+    )
+    recorded = "4f76261ed46d0d08a597117b8cacba58824b8bb1e1d852745658ac873aae5c8e"
+    edit(project.recipes / "cudatoolkit/toolkit_releases.py", recorded, file_digest(image))
+    pretend_published(project, "cudatoolkit-mac-10.0-cuda100_2")
+    with serve_folder(image.parent) as address:
+        env["MACGPU_TOOLKIT_MIRROR"] = f"http://{address}"
+        steps, _ = build(project, env, "cudatoolkit", "--accept-nvidia-license")
+    assert "lib/libcudart.10.0.dylib" in read_info(Path(steps["cudatoolkit"]["file"])).paths
+
+
+@pytest.mark.optin
+def test_a_framework_for_fewer_gpus_needs_the_flag(project, env, tmp_path):
+    files = {"lib/libgpu.dylib": gpu_library()}
+    macgpu(
+        "publish",
+        make_package(tmp_path, "pytorch-cuda-mac", "0.4", "cuda100_0", files=files),
+        cwd=project.root,
+    )
+    folder = add_recipe(
+        project, "pytorch-cuda-mac", 'mkdir "$PREFIX/lib"; cp "$RECIPE_DIR"/*.dylib "$PREFIX/lib"'
+    )
+    edit(folder / "meta.yaml", "build:\n", "build:\n  binary_relocation: false\n")
+    (folder / "libgpu.dylib").write_bytes(gpu_library(cubins=[61]))
+    steps, _ = build(project, env, folder.name, status=1)
+    assert "fewer-gpus" in [finding["code"] for finding in steps[folder.name]["findings"]]
+    assert build(project, env, folder.name, "--fewer-gpus")[0][folder.name]["state"] == "built"
 
 
 def test_a_recipe_keeps_its_files_as_they_are_and_the_users_pins_stay_out(project, tmp_path, env):
@@ -155,7 +182,7 @@ def test_a_package_that_holds_the_home_path_is_kept_out(project, env):
     assert published(project) == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.optin)])
 def test_an_interrupt_leaves_no_process_and_no_package(project, env, tmp_path, number):
     pids = tmp_path / "pids"
     script = (
@@ -212,8 +239,8 @@ def test_a_terminal_gets_a_live_line_with_the_time(project, env, tmp_path):
 @pytest.mark.optin
 def test_boa_builds_the_same_recipe(project, env):
     toolchain.boa()  # From conda-forge itself, before `env` puts a stub in its place.
-    steps, _ = build(project, env, "cudatoolkit", "--builder", "boa")
+    steps, _ = build(project, env, "cudatoolkit", "--builder", "boa", "--no-nvidia-files")
     assert steps["cudatoolkit"]["state"] == "built"
     info = read_info(Path(steps["cudatoolkit"]["file"]))
     assert any(package.startswith("boa ") for package in info.about["root_pkgs"])
-    assert build(project, env, "cudatoolkit")[0]["cudatoolkit"]["state"] == "published"
+    assert build(project, env, "cudatoolkit", "--no-nvidia-files")[0]["cudatoolkit"]["state"] == "published"

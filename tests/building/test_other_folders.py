@@ -10,7 +10,7 @@ from macgpu.tools.environments import ensure_environment
 from support.cli import macgpu
 from support.clients import installed
 from support.plans import pretend_published, states
-from support.projects import edit
+from support.projects import edit, offline
 
 META = """\
 package:
@@ -70,7 +70,23 @@ def mirror_of_python_38(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["mirror", pytest.param("conda-forge", marks=pytest.mark.optin)])
+def test_a_noarch_recipe_builds_from_its_own_folder_and_records_no_path(project, add_on, tmp_path):
+    script = 'noarch: generic\n  activate_in_script: false\n  script: cp my_models.py "$PREFIX"'
+    edit(add_on / "recipe/meta.yaml", "noarch: python\n  script: {{ PYTHON }} -m pip install .", script)
+    edit(add_on / "recipe/meta.yaml", "  host:\n    - python\n    - pip\n    - setuptools\n", "")
+    pretend_published(project, FRAMEWORK)
+    arguments = ["build", "recipe", "--channel", project.root / "channel"]
+    macgpu(*arguments, cwd=add_on, env=offline(tmp_path))
+    info = read_info(project.root / "channel/noarch/my-models-0.3-noarch_0.conda")
+    assert list(info.paths) == ["my_models.py"] and bytes(add_on.parent) not in b"".join(info.files.values())
+    assert states(add_on) == {"my-models-0.3-noarch_0": "published"}
+    (add_on / "my_models.py").write_text("import torch.nn\n")
+    assert states(add_on, status=1) == {"my-models-0.3-noarch_0": "failed"}
+
+
+@pytest.mark.slow
+@pytest.mark.optin
+@pytest.mark.parametrize("source", ["mirror", "conda-forge"])
 def test_a_noarch_python_recipe_builds_here_on_top_of_our_framework(project, add_on, tmp_path, source):
     env = {"CONDA_PKGS_DIRS": tmp_path / "pkgs"}
     if source == "mirror":

@@ -7,11 +7,8 @@ import pytest
 from macgpu.building.machine import BuildMachine
 from macgpu.errors import MacgpuError
 from support.packages import make_package
-from support.plans import dry_run, plan, pretend_published, run, states
+from support.plans import PREPARED, dry_run, plan, pretend_published, run, states
 from support.projects import add_recipe, edit, small_project
-from support.standin_cudnn import cudnn_archive, cudnn_folder
-
-PREPARED = BuildMachine("10.13.6", frozenset({"10.0"}))
 
 
 def test_on_linux_the_compiled_recipes_wait_and_nothing_is_written(project):
@@ -30,6 +27,9 @@ def test_on_linux_the_compiled_recipes_wait_and_nothing_is_written(project):
     }
     assert found["cudatoolkit-mac-10.1-cuda101_2"]["stacks"] == ["cuda-10.1", "pytorch-1.7"]
     assert {step["fix"] for step in found.values() if step["state"] == "waiting"} == {
+        "macgpu build cudatoolkit --cuda 10.0 --toolkit PATH",
+        "macgpu build cudatoolkit --stack cuda-10.1 --toolkit PATH",
+        "macgpu build cudatoolkit --cuda 8.0 --toolkit PATH",
         "macgpu build cudnn --cuda 10.0 --cudnn PATH",
         "macgpu build cudnn --stack cuda-10.1 --cudnn PATH",
         "macgpu build cudnn --cuda 8.0 --cudnn PATH",
@@ -73,7 +73,7 @@ def test_a_prepared_mac_compiles_for_the_toolkits_that_it_has(project):
 
 @pytest.mark.parametrize(("toolkit", "state"), [("10.1.105", "waiting"), ("10.1.243", "planned")])
 def test_pytorch_17_wants_the_last_update_of_its_toolkit(project, toolkit, state):
-    outcomes = plan(project, BuildMachine("10.13.6", frozenset({toolkit})))
+    outcomes = plan(project, BuildMachine("10.13.6", frozenset({toolkit})), nvidia_files=False)
     assert outcomes["pytorch-cuda-mac-1.7.1-cuda101_py37_cudnn765_2"].state == state
     assert outcomes["tensorflow-gpu-mac-1.12.0-cuda101_py36_cudnn75_2"].state == "planned"
 
@@ -84,7 +84,7 @@ def test_a_newer_mac_is_not_a_build_mac(project):
 
 
 def test_a_dry_run_with_a_runner_sends_dependents_there_too(project):
-    found = states("torchvision", "--on", "nobody@mac.invalid")
+    found = states("torchvision", "--on", "nobody@mac.invalid", "--no-nvidia-files")
     assert [stem.split("-mac")[0] for stem, state in found.items() if state == "planned-on-mac"] == [
         "pytorch-cuda",
         "torchvision-cuda",
@@ -104,6 +104,7 @@ def test_a_named_recipe_brings_its_dependencies_and_may_not_wait(project, name):
     assert states(name, "--cuda", "10.0", status=1) == {
         "cudatoolkit-mac-10.0-cuda100_2": "planned",
         "cudnn-mac-7.4.2-cuda100_external_2": "planned",
+        "cudatoolkit-mac-10.0.130-cuda100_2": "waiting",
         "cudnn-mac-7.4.2-cuda100_2": "waiting",
         "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2": "waiting",
         "pytorch-1.0.1-macgpu_0": "waiting",
@@ -114,7 +115,7 @@ def test_a_named_recipe_brings_its_dependencies_and_may_not_wait(project, name):
     ("arguments", "status", "message"),
     [
         (["jax"], 1, "no recipe named jax"),
-        (["pytorch", "--cuda", "8.0"], 1, "makes nothing for the chosen CUDA"),
+        (["pytorch", "--cuda", "8.0"], 1, "makes nothing for the chosen stacks"),
         (["--cuda", "11"], 1, "Choose from 10.0, 10.1, 8.0"),
         (["--stack", "mojave"], 1, "Choose from default, cuda-10.1, cuda-8.0, pytorch-1.7"),
         (["./variants"], 1, "has no meta.yaml"),
@@ -136,42 +137,10 @@ def test_a_path_means_that_folder_and_not_a_recipe_of_the_same_name(project, tmp
     foreign = add_recipe(small_project(tmp_path / "other"), "cudatoolkit")
     assert list(states(foreign, "--cuda", "8.0")) == ["cudatoolkit-1.0-cuda80_0"]
     monkeypatch.chdir(project.recipes / "cudatoolkit")
-    assert list(states(".", "--cuda", "8.0")) == ["cudatoolkit-mac-8.0-cuda80_2"]
-
-
-def test_each_cudnn_goes_to_its_own_stack(project, tmp_path):
-    copies = cudnn_archive(tmp_path / "a b.tgz", "7.5.1"), cudnn_folder(tmp_path / "cuda", "5.1.10")
-    found = states("cudnn", "--cudnn", copies[0], "--cudnn", copies[1])
-    repackaged = {stem: state for stem, state in found.items() if "cudnn" in stem and "external" not in stem}
-    assert repackaged == {"cudnn-mac-7.5-cuda101_2": "planned", "cudnn-mac-5.1-cuda80_2": "planned"}
-
-
-def test_a_cudnn_for_no_chosen_stack_is_refused(project, tmp_path):
-    result = run("build", "--cuda", "10.0", "--cudnn", cudnn_archive(tmp_path / "a.tgz", "7.5.1"), status=1)
-    assert "is cuDNN 7.5.1, which is the wrong version" in result.stderr
-    assert "cuDNN 7.4.2 for CUDA 10.0" in result.stderr
-
-
-@pytest.mark.parametrize(("cuda", "warned"), [("10.0", True), ("10.1", False)])
-def test_a_cudnn_that_is_named_for_another_cuda_gets_a_warning(project, tmp_path, cuda, warned):
-    archive = cudnn_archive(tmp_path / f"cudnn-{cuda}-osx-x64-v7.5.0.56.tar", "7.5.0")
-    shown = run("build", "--dry-run", "--cudnn", archive).stderr
-    assert (f"is named for CUDA {cuda}, but its cuDNN version goes with CUDA 10.1" in shown) == warned
-
-
-def test_cudnn_is_downloaded_only_with_the_licence_accepted(project):
-    assert states("--cuda", "8.0")["cudnn-mac-5.1-cuda80_2"] == "waiting"
-    assert states("--cuda", "8.0", "--accept-nvidia-license")["cudnn-mac-5.1-cuda80_2"] == "planned"
-
-
-def test_the_input_is_part_of_what_was_published(project, tmp_path):
-    stem = "cudnn-mac-7.5-cuda101_2"
-    pretend_published(project, stem, cudnn=(cudnn_archive(tmp_path / "a.tgz", "7.5.0"),))
-    assert states()[stem] == "published"
-    assert states("--cudnn", cudnn_folder(tmp_path / "unpacked", "7.5.0"))[stem] == "published"
-    other = cudnn_archive(tmp_path / "b.tgz", "7.5.1")
-    refusal = run("build", "--cudnn", other, "--dry-run", status=1).stderr
-    assert "this copy of cuDNN is a different one" in refusal
+    assert list(states(".", "--cuda", "8.0").items()) == [
+        ("cudatoolkit-mac-8.0-cuda80_2", "planned"),
+        ("cudatoolkit-mac-8.0.61-cuda80_2", "waiting"),
+    ]
 
 
 def test_a_package_from_plain_conda_build_is_taken_as_it_is(project):
@@ -212,7 +181,8 @@ def test_a_new_stack_on_a_known_toolkit_shares_packages_and_needs_no_bump(projec
     assert {stem: step["state"] for stem, step in found.items()} == {
         "cudatoolkit-mac-10.1-cuda101_2": "published",
         "cudnn-mac-7.6.5-cuda101_external_2": "published",
-        "cudnn-mac-7.6.5-cuda101_2": "waiting",
+        "cudatoolkit-mac-10.1.243-cuda101_2": "planned-on-mac",
+        "cudnn-mac-7.6.5-cuda101_2": "planned-on-mac",
         "macgpu-doctor-0.2.0-py_0": "published",
         "pytorch-cuda-mac-1.7.1-cuda101_py38_cudnn765_2": "planned-on-mac",
         "pytorch-1.7.1-macgpu_0": "planned",

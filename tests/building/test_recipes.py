@@ -41,7 +41,7 @@ if __name__ == "__main__":
 def test_every_recipe_is_read_as_conda_build_renders_it(tmp_path):
     cases, ours = [], []
     for folder in recipe_folders(REAL):
-        inputs = [{}, {"MACGPU_ACCEPT_NVIDIA_LICENSE": "1"}] if folder.name == "cudnn" else [{}]
+        inputs = [{}, {"MACGPU_ACCEPT_NVIDIA_LICENSE": "1"}] if folder.name.startswith("cud") else [{}]
         for stack, environ in ((stack, environ) for stack in load_stacks(REAL) for environ in inputs):
             cases.append((str(folder), [str(path) for path in stack.files[1:]], environ))
             recipe = render(folder, stack, environ, this_platform())

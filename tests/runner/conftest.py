@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -8,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from macgpu.channel import open_channel
+from macgpu.channel import open_channel, publish
 from macgpu.project import Project
 from support.cli import MACGPU, macgpu
 from support.mac_outputs import READY
+from support.packages import make_package
 from support.projects import offline, small_project
 from support.sshd import sshd
 from support.standin_mac import HOME, StandInMac
@@ -66,19 +66,17 @@ class Rig:
         return {entry.name: entry for entry in open_channel(self.channel).entries()}
 
 
-@pytest.fixture(scope="session")
-def siblings(tmp_path_factory):
-    """A channel with the packages that PyTorch needs."""
-    folder = tmp_path_factory.mktemp("siblings")
-    project = small_project(folder / "project", *RECIPES)
-    macgpu("build", "--cuda", "10.0", cwd=project.root, env=offline(folder))
-    return project.root / "channel"
-
-
 @pytest.fixture
-def rig(tmp_path, siblings):
+def rig(tmp_path):
+    """Its channel has the empty builds of the toolkit and cuDNN, which other tests really build."""
     project = small_project(tmp_path / """Ana's "gpu" project""", *RECIPES)
-    channel = shutil.copytree(siblings, tmp_path / """the 'private' "channel" $HOME""")
+    channel = tmp_path / """the 'private' "channel" $HOME"""
+    external = {"depends": ["cudatoolkit-mac 10.0.*"], "track_features": "cudnn_mac_external"}
+    empty_builds = [
+        make_package(tmp_path / "made", "cudatoolkit-mac", "10.0", "cuda100_2"),
+        make_package(tmp_path / "made", "cudnn-mac", "7.4.2", "cuda100_external_2", **external),
+    ]
+    publish(open_channel(channel, create=True), empty_builds)
     mac = StandInMac(tmp_path / "mac", conda_on_path=False)
     hardware = ["system_profiler", "ioreg", "kextstat", "nvram", "pmset", "pkgutil"]
     for name in hardware:

@@ -33,7 +33,7 @@ def logged_in(home):
             yield connection
 
 
-@pytest.fixture(params=["2.7", "3.6", "ours"])
+@pytest.fixture(params=["2.7", pytest.param("3.6", marks=pytest.mark.optin), "ours"])
 def mac(request, tmp_path):
     python = sys.executable if request.param == "ours" else tool(f"python-{request.param}", "python")
     (tmp_path / "python").symlink_to(python)

@@ -20,13 +20,18 @@ def read_until(child, text):
         shown += line
 
 
-def compiler(rig, child):
+def held_compile(rig, tmp_path):
+    """Add the recipe `slow`, which writes its process id to `pid`, and waits for the file `go`."""
+    script = f"echo $$ >> {tmp_path}/pid; until [ -e {tmp_path}/go ]; do sleep 0.1; done"
+    (add_recipe(rig.project, "slow", script, needs_mac=True) / "shared").symlink_to(rig.project.helpers)
+
+
+def compiler(child, tmp_path):
     def compiling():
         assert child.poll() is None, child.stderr.read()
-        return rig.mac.compiling.exists() and rig.mac.compiling.read_text().strip()
+        return (tmp_path / "pid").exists() and (tmp_path / "pid").read_text().strip()
 
-    wait_for(compiling)
-    return psutil.Process(int(rig.mac.compiling.read_text()))
+    return psutil.Process(int(wait_for(compiling)))
 
 
 def has_ended(process):
@@ -36,10 +41,10 @@ def has_ended(process):
         return True
 
 
-def test_a_cut_connection_then_a_second_build_then_the_same_command(rig):
-    release = rig.mac.hold_compile()
-    with rig.start("pytorch") as first:
-        compile_ = compiler(rig, first)
+def test_a_cut_connection_then_a_second_build_then_the_same_command(rig, tmp_path):
+    held_compile(rig, tmp_path)
+    with rig.start("slow") as first:
+        compile_ = compiler(first, tmp_path)
         (ssh,) = psutil.Process(first.pid).children()
         ssh.kill()
         shown = first.stderr.read()
@@ -48,17 +53,17 @@ def test_a_cut_connection_then_a_second_build_then_the_same_command(rig):
 
     add_recipe(rig.project, "other", needs_mac=True)
     _, shown = rig.build("other", status=1)
-    assert "is busy with another build: pytorch-cuda-mac" in shown and "--cancel" in shown
+    assert "is busy with another build: slow" in shown and "--cancel" in shown
 
     edit(rig.project.helpers / "relink.py", "import os", "import os  # An upgrade of macgpu.")
-    with rig.start("pytorch") as second:
-        read_until(second, "Building pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2 on builder@mac")
+    with rig.start("slow") as second:
+        read_until(second, "Building slow-1.0-cuda100_0 on builder@mac")
         assert not has_ended(compile_)
-        release.touch()
+        (tmp_path / "go").touch()
         shown = second.stderr.read()
     assert second.returncode == 0, shown
-    assert int(rig.mac.compiling.read_text()) == compile_.pid
-    assert "pytorch-cuda-mac" in rig.published()
+    assert int((tmp_path / "pid").read_text()) == compile_.pid
+    assert "slow" in rig.published()
 
 
 def test_after_ctrl_c_the_whole_job_goes_on_and_is_collected_later(rig, tmp_path):
@@ -81,11 +86,11 @@ def test_after_ctrl_c_the_whole_job_goes_on_and_is_collected_later(rig, tmp_path
     assert list(rig.mac_work.glob("runner/steps/*/result.json")) == []
 
 
-def test_cancel_ends_the_compile_and_frees_the_runner(rig):
-    rig.mac.hold_compile()
-    with rig.start("pytorch") as follower:
-        compile_ = compiler(rig, follower)
-        assert "Cancelled pytorch-cuda-mac" in rig.macgpu("build", "--on", "mac", "--cancel").stdout
+def test_cancel_ends_the_compile_and_frees_the_runner(rig, tmp_path):
+    held_compile(rig, tmp_path)
+    with rig.start("slow") as follower:
+        compile_ = compiler(follower, tmp_path)
+        assert "Cancelled slow" in rig.macgpu("build", "--on", "mac", "--cancel").stdout
         assert "the Mac stopped before it was done. Cancelled." in follower.stderr.read()
     assert follower.returncode == 1
     assert has_ended(compile_)
@@ -111,6 +116,7 @@ def test_a_compile_whose_worker_was_killed_still_holds_the_runner_and_can_be_can
             process.kill()
 
 
+@pytest.mark.optin
 def test_a_compile_whose_worker_was_killed_is_collected_all_the_same(rig, tmp_path):
     go, compiles = tmp_path / "go", tmp_path / "compiles"
     script = f"echo >> {compiles}; until [ -e {go} ]; do sleep 0.1; done"
@@ -124,6 +130,7 @@ def test_a_compile_whose_worker_was_killed_is_collected_all_the_same(rig, tmp_pa
     assert "one" in rig.published() and compiles.read_text() == "\n"
 
 
+@pytest.mark.optin
 def test_a_follower_that_comes_second_finds_the_package_published(rig, tmp_path):
     go = tmp_path / "go"
     add_recipe(rig.project, "one", f"until [ -e {go} ]; do sleep 0.1; done", needs_mac=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from macgpu.checksums import file_digest
 from macgpu.cli import cli
 from macgpu.errors import MacgpuError
 from macgpu.formats.conda_package import read_info
 from support.cli import macgpu
 from support.projects import add_recipe, edit, small_project
-from support.standin_cudnn import cudnn_archive
 
 pytestmark = pytest.mark.slow
 
@@ -39,16 +39,22 @@ def spoiling(rig, tmp_path, pipeline):
     return {"PATH": f"{folder}:{rig.env['PATH']}"}
 
 
-def test_pytorch_is_compiled_there_and_published_here(rig, tmp_path):
+def test_pytorch_is_compiled_there_and_published_here_with_the_macs_own_runtime(rig):
     token = rig.macgpu("token", "add", "ana", "--channel", rig.channel).stdout.strip()
-    cudnn = cudnn_archive(tmp_path / "Ana's cudnn.tgz")
     rig.mac.write("/usr/local/include/google/protobuf/any.h", "")
-    steps, shown = rig.build("pytorch", "--cudnn", cudnn)
+    steps, shown = rig.build("pytorch")
 
     assert "homebrew-interference" in shown.split("Building")[0]
     assert steps["pytorch"]["state"] == "built"
-    assert shown.index("doctor") < shown.index("Building cudnn-mac") < shown.index("Published pytorch")
-    assert "66% done" in shown
+    order = ["doctor", "Published cudatoolkit-mac-10.0.130", "Published cudnn-mac", "Published pytorch"]
+    assert sorted(order, key=shown.index) == order and "keep the channel within" in shown
+    for stem, original in (
+        ("cudatoolkit-mac-10.0.130-cuda100_2", "/Developer/NVIDIA/CUDA-10.0/lib/libcublas.10.0.dylib"),
+        ("cudnn-mac-7.4.2-cuda100_2", "/usr/local/cuda/lib/libcudnn.7.dylib"),
+    ):
+        packaged = read_info(rig.channel / f"osx-64/{stem}.conda").paths[f"lib/{Path(original).name}"]
+        assert packaged.sha256 == file_digest(rig.mac.path(original))
+    assert "% done" in shown
     entry = rig.published()["pytorch-cuda-mac"]
     assert "GT 650M" in entry.gpus
     assert b"/Users/builder" not in b"".join(read_info(rig.channel / entry.path).files.values())
@@ -60,7 +66,6 @@ def test_pytorch_is_compiled_there_and_published_here(rig, tmp_path):
     on_mac = [path for path in rig.mac_work.rglob("*") if path.is_file()]
     assert {path.name for path in on_mac if path.suffix == ".conda"} == {
         "cudatoolkit-mac-10.0-cuda100_2.conda",
-        "cudnn-mac-7.4.2-cuda100_2.conda",
         "cudnn-mac-7.4.2-cuda100_external_2.conda",
     }
     assert not any(token.encode() in path.read_bytes() or "token" in path.name for path in on_mac)
@@ -69,22 +74,44 @@ def test_pytorch_is_compiled_there_and_published_here(rig, tmp_path):
     assert rig.build("pytorch")[0]["pytorch"]["state"] == "published"
 
 
-def test_a_step_gets_the_packages_of_those_before_and_settings_arrive_as_typed(rig):
-    tool = add_recipe(rig.project, "first", '"$RECIPE_DIR/tool"', needs_mac=True) / "tool"
-    tool.write_text('#!/bin/sh\necho "$MACGPU_BAZEL_CACHE" > "$PREFIX/first"\n')
-    tool.chmod(0o755)
-    edit(
-        rig.project.recipes / "first/meta.yaml",
-        "build:\n",
-        "build:\n  script_env:\n    - MACGPU_BAZEL_CACHE\n",
-    )
-    add_recipe(rig.project, "second", run=["first"])
-    add_recipe(rig.project, "third", 'echo "got $(cat "$PREFIX/first")"')
-    edit(rig.project.recipes / "third/meta.yaml", "  run:\n", "  host:\n    - second\n")
+def test_a_step_gets_earlier_packages_its_source_folder_and_the_settings_as_typed(rig, tmp_path):
+    source = tmp_path / "Données"
+    source.mkdir()
+    (source / "outil é").write_text('#!/bin/sh\necho "$MACGPU_BAZEL_CACHE $MACGPU_FRESH" > "$PREFIX/first"\n')
+    (source / "outil é").chmod(0o755)
+    (source / "link").symlink_to("outil é")
+    first = add_recipe(rig.project, "first", '"$RECIPE_DIR/tool"', needs_mac=True)
+    (first / "tool").write_text("#!/bin/sh\n./link\n")
+    (first / "tool").chmod(0o755)
+    settings = "build:\n  script_env:\n    - MACGPU_BAZEL_CACHE\n    - MACGPU_FRESH\n"
+    edit(first / "meta.yaml", "build:\n", f"source:\n  path: {source}\n{settings}")
+    add_recipe(rig.project, "second", 'echo "got $(cat "$PREFIX/first")"')
+    edit(rig.project.recipes / "second/meta.yaml", "  run:\n", "  host:\n    - first\n")
     cache = "/Volumes/Ana's Disk/caché; echo no"
-    steps, _ = rig.build("third", env={"MACGPU_BAZEL_CACHE": cache})
-    assert [step["state"] for step in steps.values()] == ["built", "built", "built"]
-    assert f"got {cache}\n" in Path(steps["third"]["log"]).read_text()
+    steps, _ = rig.build("second", "--fresh", env={"MACGPU_BAZEL_CACHE": cache})
+    assert [step["state"] for step in steps.values()] == ["built", "built"]
+    assert f"got {cache} 1\n" in Path(steps["second"]["log"]).read_text()
+
+
+def test_all_is_solved_first_and_a_failure_is_explained_and_skips_its_dependents(rig):
+    solved = rig.mac_work / "runner/steps/unsolvable-1.0-cuda100_0/result.json"
+    refusal = "clang: error: unsupported option '-fopenmp'"
+    add_recipe(rig.project, "broken", f'test -e {solved}; echo "{refusal}"; false', needs_mac=True)
+    add_recipe(rig.project, "dependent", run=["broken"])
+    add_recipe(rig.project, "unsolvable", run=["no-such-package"], needs_mac=True)
+    steps, shown = rig.build("dependent", "unsolvable", status=1)
+    assert (steps["broken"]["state"], steps["dependent"]["state"]) == ("failed", "skipped")
+    assert "OpenMP" in shown and f"work folder: builder@mac:{rig.mac_work}/runner/steps/broken" in shown
+    assert steps["unsolvable"]["reason"].startswith("its test environment cannot be solved")
+    assert "no-such-package" in Path(steps["unsolvable"]["log"]).read_text()
+
+
+def test_a_mac_without_cudnn_compiles_nothing_and_says_what_to_give(rig):
+    for library in rig.mac.path("/usr/local/cuda/lib").glob("libcudnn*"):
+        library.unlink()
+    add_recipe(rig.project, "one", run=["cudnn-mac"], needs_mac=True)
+    steps, _ = rig.build("one", status=1)
+    assert steps["one"]["state"] == "waiting" and steps["one"]["fix"].endswith("--on USER@MAC --cudnn PATH")
 
 
 def test_the_doctor_stops_a_build_before_anything_is_sent(rig):
@@ -95,16 +122,6 @@ def test_the_doctor_stops_a_build_before_anything_is_sent(rig):
 
     findings = json.loads(rig.macgpu("doctor", "--for", "build", "--on", "mac", "--json", status=1).stdout)
     assert any("Xcode" in f["message"] and f["severity"] == "error" for f in findings["findings"])
-
-
-def test_a_failed_preflight_is_reported_and_skips_the_dependents(rig):
-    for library in rig.mac.path("/usr/local/cuda/lib").glob("libcudnn*"):
-        library.unlink()
-    steps, shown = rig.build("torchvision", status=1)
-    assert (steps["pytorch"]["state"], steps["torchvision"]["state"]) == ("failed", "skipped")
-    assert "cuDNN" in steps["pytorch"]["findings"][0]["message"]
-    assert rig.mac.calls("setup.py") == []
-    assert f"work folder: builder@mac:{rig.mac_work}/runner/steps/pytorch" in shown
 
 
 @pytest.mark.optin
@@ -119,23 +136,20 @@ def test_a_failed_compile_is_explained_and_then_tried_afresh(rig):
     assert rig.build("pytorch")[0]["pytorch"]["state"] == "built"
 
 
-def test_every_environment_is_solved_before_the_first_compile(rig, tmp_path):
-    result = rig.mac_work / "runner/steps/later-1.0-cuda100_0/result.json"
-    add_recipe(rig.project, "early", f"test -e {result}", needs_mac=True)
-    add_recipe(rig.project, "later", run=["early", "no-such-package"], needs_mac=True)
-    steps, _ = rig.build("later", status=1)
-    assert steps["early"]["state"] == "built"
-    assert steps["later"]["reason"].startswith("its test environment cannot be solved")
-    assert "no-such-package" in Path(steps["later"]["log"]).read_text()
+def test_a_damaged_transfer_or_a_full_disk_costs_no_second_compile(rig, tmp_path, monkeypatch):
+    def full_disk(*arguments, **options):
+        raise MacgpuError("The disk is full.")
 
-
-def test_a_damaged_transfer_is_caught_both_ways_and_costs_no_second_compile(rig, tmp_path):
+    rig.env["MACGPU_NVIDIA_FILES"] = "0"
     add_recipe(rig.project, "one", f"echo >> {tmp_path}/compiles", run=["cudatoolkit-mac"], needs_mac=True)
     _, shown = rig.build("one", status=1, env=spoiling(rig, tmp_path, "{spoil} | {ssh}"))
     assert "was damaged on its way to builder@mac" in shown
 
     _, shown = rig.build("one", status=1, env=spoiling(rig, tmp_path, "{ssh} | {spoil}"))
     assert "one-1.0-cuda100_0.conda was damaged on its way from" in shown
+    monkeypatch.setattr("macgpu.building.publish.publish", full_disk)
+    monkeypatch.chdir(rig.project.root)
+    assert "The disk is full" in CliRunner(env=rig.env).invoke(cli, rig.arguments("one")).stderr
     assert "one" not in rig.published()
 
     assert rig.build("one")[0]["one"]["state"] == "built"
@@ -172,21 +186,8 @@ def test_a_mac_without_cudnn_repackages_but_does_not_test(rig):
     assert tests_of("without") == "skipped"
 
 
-def test_a_channel_that_cannot_take_the_package_costs_no_second_compile(rig, tmp_path, monkeypatch):
-    def full_disk(*arguments):
-        raise MacgpuError("The disk is full.")
-
-    add_recipe(rig.project, "one", f"echo >> {tmp_path}/compiles", needs_mac=True)
-    monkeypatch.setattr("macgpu.building.publish.publish", full_disk)
-    monkeypatch.chdir(rig.project.root)
-    assert "The disk is full" in CliRunner(env=rig.env).invoke(cli, rig.arguments("one")).stderr
-    assert rig.build("one")[0]["one"]["state"] == "built"
-    assert (tmp_path / "compiles").read_text() == "\n"
-
-
-def test_on_the_mac_itself_the_environments_are_solved_first_too(rig):
-    add_recipe(rig.project, "unsolvable", run=["no-such-package"], needs_mac=True)
-    add_recipe(rig.project, "one", needs_mac=True)
-    steps = rig.build_on_the_mac("one", "unsolvable", status=1)
-    assert steps["one"]["state"] == "built"
+def test_the_mac_itself_packages_its_cudnn_and_solves_before_it_compiles(rig):
+    add_recipe(rig.project, "unsolvable", run=["cudnn-mac", "no-such-package"], needs_mac=True)
+    steps = rig.build_on_the_mac("unsolvable", status=1)
+    assert (steps["cudnn"]["package"], steps["cudnn"]["state"]) == ("cudnn-mac-7.4.2-cuda100_2", "built")
     assert steps["unsolvable"]["reason"].startswith("its test environment cannot be solved")

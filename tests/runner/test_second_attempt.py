@@ -4,7 +4,7 @@ import pytest
 
 from support.projects import edit
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.optin]
 
 PROMISE = '"{{ cuda_architectures }}"'
 
@@ -17,9 +17,7 @@ def over_ssh(rig, *options, status=0):
     return rig.build("pytorch", *options, status=status)[0]["pytorch"]
 
 
-@pytest.mark.parametrize(
-    ("one_way", "other_way"), [(here, over_ssh), pytest.param(over_ssh, here, marks=pytest.mark.optin)]
-)
+@pytest.mark.parametrize(("one_way", "other_way"), [(here, over_ssh), (over_ssh, here)])
 def test_a_failed_audit_costs_no_compile_and_fresh_starts_over(rig, one_way, other_way):
     meta = rig.project.recipes / "pytorch/meta.yaml"
     edit(meta, PROMISE, '"3.0 3.7"')

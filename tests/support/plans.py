@@ -15,6 +15,8 @@ from macgpu_doctor.core.frameworks import BY_PACKAGE
 from support.machos import gpu_library
 from support.packages import make_package
 
+PREPARED = BuildMachine("10.13.6", frozenset({"10.0.130"}), frozenset({("/usr/local/cuda", "7.4.2")}))
+
 
 def run(*arguments, status=0):
     result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
@@ -38,14 +40,14 @@ def plan(project, here=None, **options):
     return {step.stem: outcome for step, outcome in outcomes.items()}
 
 
-def pretend_published(project, *stems, fingerprint=None, **options):
+def pretend_published(project, *stems, fingerprint=None, files=None, **options):
     """Publish empty packages with the names, pins and fingerprints that the recipes now give."""
     planned = plan(project, **options)
     packages = [
         make_package(
             project.root / "made",
             *step.stem.rsplit("-", 2),
-            files={"lib/libgpu.dylib": gpu_library()} if step.recipe.package in BY_PACKAGE else {},
+            files={"lib/libgpu.dylib": gpu_library()} if step.recipe.package in BY_PACKAGE else files,
             extra={"macgpu_fingerprint": fingerprint or str(step.fingerprint)},
             info={} if fingerprint else {f"recipe/{INPUTS_FILE}": step.inputs.encode()},
             depends=[spec for spec in step.inputs.depends if "-mac" not in spec],

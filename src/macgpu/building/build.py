@@ -1,5 +1,7 @@
 """One build on this machine, from top to bottom: choose, plan, run, publish."""
 
+from collections.abc import Iterator
+
 from macgpu.building.choose import choose
 from macgpu.building.machine import this_machine
 from macgpu.building.plan import announce, make_plan
@@ -8,6 +10,9 @@ from macgpu.building.results import BuildReport, Results
 from macgpu.building.stacks import doctor_stacks
 from macgpu.building.steps import Progress, Step
 from macgpu.channel import Channel, add_extras, open_channel
+from macgpu.errors import MacgpuError
+from macgpu.formats.environment_files import public_environment
+from macgpu.project import Project
 from macgpu_doctor.pyz import PYZ_NAME, pyz_bytes
 
 
@@ -27,12 +32,21 @@ def open_for_build(request: Request, progress: Progress) -> Channel:
     """The channel, made if need be, with today's doctor and environment files at its top."""
     channel = open_channel(request.channel, create=True, notify=progress.notice)
     if request.with_extras:
-        environments = request.project.environments.glob("[!.]*.yml")
-        files = {f"environments/{path.name}": path.read_bytes() for path in environments}
+        files = dict(_environment_files(request.project, progress))
         files[PYZ_NAME] = pyz_bytes(doctor_stacks(request.project))
         if any(channel.read(name) != content for name, content in files.items()):
             add_extras(channel, files)
     return channel
+
+
+def _environment_files(project: Project, progress: Progress) -> Iterator[tuple[str, bytes]]:
+    """Everyone who can read the channel can read these, so they are published without their secrets."""
+    for path in sorted(project.environments.glob("[!.]*.yml")):
+        name = f"environments/{path.name}"
+        try:
+            yield name, public_environment(path.read_bytes(), name)
+        except MacgpuError as error:
+            progress.warning(f"{name} was not published. {error.message} {error.fix}")
 
 
 def build_here(results: Results, channel: Channel, progress: Progress) -> None:
@@ -56,9 +70,8 @@ def build_here(results: Results, channel: Channel, progress: Progress) -> None:
     for position, step in enumerate(todo):
         if step is first_compile:  # What cannot be solved shows now, and not between two compiles.
             for unbuilt in todo[position:]:
-                if not results.held_back(unbuilt) and (
-                    failure := conda_build.solve(unbuilt, todo[position:])
-                ):
+                failure = None if results.held_back(unbuilt) else conda_build.solve(unbuilt, todo[position:])
+                if failure:
                     results.record(failure)
         if results.outcomes[step].state == "planned":
             results.record(results.held_back(step) or conda_build.build_and_publish(step))

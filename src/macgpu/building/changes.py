@@ -3,27 +3,35 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from macgpu.building.cudnn_inputs import DOWNLOADED
 from macgpu.building.fingerprint import INPUTS_FILE, Fingerprint, Inputs
+from macgpu.building.nvidia_copies import TITLES, UNSEEN
 from macgpu.building.request import Request
 from macgpu.building.steps import Step, StepOutcome
 from macgpu.channel import Entry, open_channel
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import spec_name
 
+if TYPE_CHECKING:
+    from macgpu.formats.conda_manifest import PackageInfo
+
 
 def published_outcome(step: Step, entry: Entry, request: Request) -> StepOutcome:
-    """`published`, `yanked`, or a failure that asks for a bump. One made without macgpu is taken as it is."""
+    """`published`, `yanked`, or a failure that asks for a higher build number.
+
+    A package that was made without macgpu is taken as it is.
+    """
     file = request.channel.absolute() / entry.path
     if entry.yanked:
-        fix = f"macgpu yank {entry.filename} --undo, or bump the build number"
+        fix = f"macgpu yank {entry.filename} --undo, or raise the build number"
         return StepOutcome(step, "yanked", entry.yank_reason or "", fix, file)
     stored = entry.fingerprint or str(step.fingerprint)
-    copies = {Fingerprint.parse(stored).cudnn, step.fingerprint.cudnn}
-    fix = f"Bump the build number in {step.recipe.folder / 'meta.yaml'}: a published file is never replaced."
-    if len(copies) > 1 and DOWNLOADED not in copies:
-        change = "this copy of cuDNN is a different one"
+    fix = f"Raise the build number in {step.recipe.folder / 'meta.yaml'}: a published file is never replaced."
+    if _is_other_copy(step, Fingerprint.parse(stored).nvidia, file):
+        change = f"this copy of {TITLES[step.recipe.package]} is a different one"
+    elif step.fingerprint.has_other_source(Fingerprint.parse(stored)):
+        change = f"its source in {' or '.join(map(str, step.recipe.outside_sources.values()))} changed since"
     elif step.fingerprint.is_same_recipe(stored):
         return StepOutcome(step, "published", file=file)
     elif not (before := _stored_inputs(file)):
@@ -45,20 +53,40 @@ def published_meanwhile(step: Step, request: Request) -> StepOutcome | None:
 
 
 def has_other_shared_files(step: Step, entry: Entry) -> bool:
-    """Whether the helpers, the licence or the doctor may have changed since `entry` was built."""
+    """Whether the helpers, the license or the doctor may have changed since `entry` was built."""
     return (
         bool(entry.fingerprint)
         and Fingerprint.parse(entry.fingerprint or "").shared != step.fingerprint.shared
     )
 
 
-def _stored_inputs(package: Path) -> Inputs | None:
+def has_unknown_source(step: Step, entry: Entry) -> bool:
+    """Whether the recipe has a source folder, and `entry` does not record what that folder held."""
+    return bool(step.fingerprint.source) and not Fingerprint.parse(entry.fingerprint or "").source
+
+
+def _is_other_copy(step: Step, stored: str, package: Path) -> bool:
+    """Whether the user gave other files of NVIDIA's than those in the published package."""
+    if not step.nvidia or step.nvidia.digest in (stored, UNSEEN):
+        return False
+    if stored != UNSEEN:
+        return True
+    info = _stored_info(package)
+    return bool(info and info.paths and step.nvidia.files - {file.sha256 for file in info.paths.values()})
+
+
+def _stored_info(package: Path) -> "PackageInfo | None":
     from macgpu.formats.conda_package import read_info
 
     try:
-        return Inputs.decode(read_info(package).files.get(f"recipe/{INPUTS_FILE}", b""))
+        return read_info(package)
     except (MacgpuError, OSError):  # That is for `verify` to report.
         return None
+
+
+def _stored_inputs(package: Path) -> Inputs | None:
+    info = _stored_info(package)
+    return Inputs.decode(info.files.get(f"recipe/{INPUTS_FILE}", b"")) if info else None
 
 
 def _changes(step: Step, before: Inputs) -> Iterator[str]:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from macgpu.building import cudnn_inputs, graph
+from macgpu.building import graph
+from macgpu.building.nvidia_copies import ANY_COPY, match_copies
 from macgpu.building.recipes import recipe_folders
 from macgpu.building.releases import unmade_releases
 from macgpu.building.request import Request
@@ -14,6 +15,7 @@ from macgpu.channel import Entry
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import satisfies
 from macgpu.project import Project
+from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,17 @@ def choose(
     """`published` is what the channel has. It can meet the requirements of an add-on."""
     project = request.project
     stacks = choose_stacks(load_stacks(project), request.cuda, request.stacks)
-    cudnn = cudnn_inputs.match_cudnn(request.cudnn, stacks, warn)
-    if request.accept_nvidia_license:
-        cudnn = {stack: cudnn.get(stack, cudnn_inputs.DOWNLOAD) for stack in stacks}
+    copies = match_copies(request.toolkit, request.cudnn, stacks, warn) if request.nvidia_files else {}
 
     ours = recipe_folders(project)
     paths = {given: folder for given in request.recipes if (folder := _folder(given, ours))}
     folders = list(dict.fromkeys([*ours, *paths.values()]))
-    steps = [step for path in folders for step in graph.recipe_steps(path, project, stacks, cudnn, platform)]
+    steps = [
+        step
+        for path in folders
+        for step in graph.recipe_steps(path, project, stacks, copies, platform, published)
+        if request.nvidia_files or not step.nvidia
+    ]
     if unmade := list(unmade_releases(folders, stacks, steps)):
         fixes = dict.fromkeys(release.fix for release in unmade)
         raise MacgpuError("\n".join(release.message for release in unmade), "\n".join(fixes))
@@ -50,9 +55,10 @@ def choose(
         return Choice(steps, frozenset())
 
     named = [step for given in request.recipes for step in _named(given, paths.get(given), steps, ours)]
-    if cudnn:  # `build cudnn --cudnn X` means the stack that X is for.
-        named = [step for step in named if not step.lacks_cudnn]
-    with_a_copy = [step for step in steps if cudnn_inputs.PATH_VARIABLE in step.environ]
+    with_a_copy = [step for step in steps if step.given_copy]
+    if not request.accept_nvidia_license:  # `build cudnn --cudnn X` means the stack that X is for.
+        given = {step.recipe.package for step in with_a_copy}
+        named = [s for s in named if s.given_copy or not s.nvidia or s.recipe.package not in given]
     chosen = graph.with_dependencies(
         [*named, *with_a_copy],
         steps,
@@ -61,7 +67,9 @@ def choose(
         ),
     )
     aliases = [step for step in steps if step.recipe.is_alias and any(map(step.needs, chosen))]
-    return Choice([step for step in steps if step in chosen or step in aliases], frozenset(named))
+    # `build cudatoolkit` with no toolkit at hand has succeeded once the empty build is made.
+    required = frozenset(s for s in named if s.nvidia is not ANY_COPY or s.recipe.package != TOOLKIT_PACKAGE)
+    return Choice([step for step in steps if step in chosen or step in aliases], required)
 
 
 def channel_has(package: str, step: Step, project: Project, published: Sequence[Entry]) -> bool:
@@ -99,8 +107,9 @@ def _named(given: str, folder: Path | None, steps: Sequence[Step], ours: Sequenc
         return found
     if folder:
         raise MacgpuError(
-            f"{f'recipes/{name}' if folder in ours else folder} makes nothing for the chosen CUDA versions.",
-            "Leave --cuda and --stack out. `macgpu build --dry-run` lists what each stack has.",
+            f"{f'recipes/{name}' if folder in ours else folder} makes nothing for the chosen stacks. "
+            "Either the recipe skips them, or none of them has the framework that it requires.",
+            "Leave out --cuda and --stack. `macgpu build --dry-run` lists what each stack has.",
         )
     raise MacgpuError(
         f"There is no recipe named {given}.",

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from macgpu.building import job
 from macgpu.building.changes import published_meanwhile
-from macgpu.building.cudnn_inputs import inherited_environment
 from macgpu.building.fingerprint import Fingerprint
 from macgpu.building.kept_sources import KEPT
-from macgpu.building.machine import BuildMachine, has_own_cudnn
+from macgpu.building.machine import BuildMachine
+from macgpu.building.nvidia_copies import LICENSE_VARIABLE, SEVEN_ZIP_VARIABLE, inherited_environment
 from macgpu.building.process import Log, run_logged
 from macgpu.building.publish import explain_failure, publish_package
 from macgpu.building.recipe_files import write_files
@@ -29,7 +29,7 @@ from macgpu.formats.conda_package import SUFFIXES
 from macgpu.mutex import mutex
 from macgpu.tools import toolchain
 from macgpu.tools.environments import conda_forge
-from macgpu_doctor.core.frameworks import CUDNN_PACKAGE
+from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
 
 
 class CondaBuild:
@@ -115,7 +115,7 @@ class CondaBuild:
         if (
             step.recipe.needs_mac
             or CUDNN_PACKAGE not in step.recipe.requirements
-            or has_own_cudnn(step.stack)
+            or self._here.has_cudnn(step.stack)
         ):
             return True
         cudnns = (entry for entry in self._channel.entries() if entry.holds_cudnn and not entry.yanked)
@@ -123,6 +123,15 @@ class CondaBuild:
             return True
         self._progress.notice(f"Not testing {step.stem}: this Mac has no cuDNN {step.stack.cudnn}.")
         return False
+
+    def _download_settings(self, step: Step) -> dict[str, str]:
+        """The variables that let a full build download NVIDIA's files, if it has no other copy."""
+        has_copy = not step.nvidia or step.given_copy or self._here.has_installed(step.recipe, step.stack)
+        if has_copy or not self._request.accept_nvidia_license:
+            return {}
+        if step.recipe.package != TOOLKIT_PACKAGE:
+            return {LICENSE_VARIABLE: "1"}
+        return {LICENSE_VARIABLE: "1", SEVEN_ZIP_VARIABLE: str(toolchain.seven_zip(self._progress.notice))}
 
     def _pending_folder(self, step: Step) -> Path:
         """Where a package waits to be published, so that Ctrl-C or a full disk then costs no second build."""
@@ -135,7 +144,7 @@ class CondaBuild:
             stored = package.parent.name.removeprefix(start)
             if (
                 step.fingerprint.is_same_recipe(stored)
-                and Fingerprint.parse(stored).cudnn == step.fingerprint.cudnn
+                and Fingerprint.parse(stored).nvidia == step.fingerprint.nvidia
             ):
                 return package
         return None
@@ -143,7 +152,7 @@ class CondaBuild:
     def _publish(self, step: Step, folder: Path) -> StepOutcome:
         package = self._unpublished(step)
         assert package
-        outcome = publish_package(step, package, self._channel, str(Path.home()))
+        outcome = publish_package(step, package, self._channel, str(Path.home()), self._request.fewer_gpus)
         moved = package.rename(folder / package.name)
         package.parent.rmdir()
         return outcome if outcome.state == "built" else replace(outcome, file=moved)
@@ -167,7 +176,11 @@ class CondaBuild:
         with tempfile.NamedTemporaryFile("w", dir=self._work, prefix=".pip-") as pip_settings:
             json.dump({k: v for k, v in os.environ.items() if k.startswith("PIP_")}, pip_settings)
             pip_settings.flush()
-            environ = {**step.environ, "MACGPU_PIP_ENVIRONMENT": pip_settings.name}
+            environ = {
+                **step.environ,
+                **self._download_settings(step),
+                "MACGPU_PIP_ENVIRONMENT": pip_settings.name,
+            }
             status = self._run(step, [*awake, str(self._program), *arguments], folder, environ)
         made = [path for suffix in SUFFIXES for path in folder.glob(f"out/*/{step.stem}{suffix}")]
         if status or not made:

@@ -1,9 +1,11 @@
 """What a package was made from, and what has changed since.
 
-A package stores `v2-OWN-SHARED`, and `+CUDNN` after it if it was made from a copy of cuDNN. OWN is a digest
-of the recipe's own files and of the stack's values that they use: a change to it needs a new build number.
-SHARED is a digest of the shared files: a change to it is the maintainer's to judge. The first form was one
-digest of all these, which cannot tell the two apart.
+A package stores `v2-OWN-SHARED[-SOURCE][+NVIDIA]`. OWN is a digest of the recipe's own files and of the
+stack's values that they use, and SOURCE is one of its source folders on this machine: a change to either
+needs a new build number. SHARED is a digest of the shared files: a change to it is the maintainer's to judge.
+NVIDIA identifies the copy of the toolkit or of cuDNN that a full build was made from.
+
+macgpu 0.1 recorded no SOURCE. Its first form was one digest, which cannot tell OWN from SHARED.
 """
 
 import functools
@@ -38,22 +40,27 @@ class Fingerprint:
 
     own: str
     shared: str | None
-    cudnn: str = ""
+    nvidia: str = ""
+    source: str = ""
 
     @classmethod
     def parse(cls, text: str) -> "Fingerprint":
-        digests, _, cudnn = text.partition("+")
-        if match := re.fullmatch(rf"{_FORM}-(\w+)-(\w+)", digests):
-            return cls(match[1], match[2], cudnn)
-        return cls(digests, None, cudnn)
+        digests, _, nvidia = text.partition("+")
+        if match := re.fullmatch(rf"{_FORM}-(\w+)-(\w+)(?:-(\w+))?", digests):
+            return cls(match[1], match[2], nvidia, match[3] or "")
+        return cls(digests, None, nvidia)
 
     def __str__(self) -> str:
-        return f"{_FORM}-{self.own}-{self.shared}" + (f"+{self.cudnn}" if self.cudnn else "")
+        digests = "-".join(filter(None, (_FORM, self.own, self.shared, self.source)))
+        return digests + (f"+{self.nvidia}" if self.nvidia else "")
 
     def is_same_recipe(self, stored: str) -> bool:
         """Whether a package with the fingerprint `stored` will do in place of one with this."""
         other = Fingerprint.parse(stored)
-        return other.shared is None or other.own == self.own
+        return other.shared is None or (other.own == self.own and not self.has_other_source(other))
+
+    def has_other_source(self, other: "Fingerprint") -> bool:
+        return bool(self.source and other.source) and self.source != other.source
 
 
 @dataclass(frozen=True)

@@ -1,42 +1,47 @@
 """The steps of a set of recipes, one for each package, in the order of their dependencies."""
 
 import graphlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from macgpu.building import cudnn_inputs
-from macgpu.building.cudnn_inputs import CudnnInput
+from macgpu.building.extensions import with_frameworks
 from macgpu.building.fingerprint import inputs_of
+from macgpu.building.nvidia_copies import ANY_COPY, EMPTY_BUILD, Copies, inherited_environment
 from macgpu.building.recipe_files import read_recipe_files
 from macgpu.building.recipes import render
 from macgpu.building.stacks import Stack
 from macgpu.building.steps import Step
+from macgpu.channel import Entry
 from macgpu.errors import MacgpuError
 from macgpu.project import Project
 from macgpu_doctor.core.frameworks import BY_PACKAGE
 
 
 def recipe_steps(
-    folder: Path, project: Project, stacks: Sequence[Stack], cudnn: Mapping[Stack, CudnnInput], platform: str
+    folder: Path,
+    project: Project,
+    stacks: Sequence[Stack],
+    copies: Copies,
+    platform: str,
+    published: Sequence[Entry] = (),
 ) -> Iterator[Step]:
-    """A step for each stack that the recipe does not skip, and a second one where it can repackage cuDNN."""
-    files = read_recipe_files(folder, project)
-    environ = cudnn_inputs.inherited_environment()
-    for stack in stacks:
-        if not (recipe := render(folder, stack, environ, platform)):
-            continue
+    """A step for each stack that the recipe serves, and a second one where it has a full build."""
+    files, environ = read_recipe_files(folder, project), inherited_environment()
+    rendered = {s: recipe for s in stacks if (recipe := render(folder, s, environ | EMPTY_BUILD, platform))}
+    for stack, recipe in with_frameworks(rendered, published).items():
         yield Step(recipe, (stack,), files, inputs_of(recipe, files, stack))
-        copy = cudnn.get(stack, cudnn_inputs.DOWNLOAD)
-        if recipe.takes_cudnn and (recipe := render(folder, stack, environ | {**copy.environ}, platform)):
-            yield Step(recipe, (stack,), files, inputs_of(recipe, files, stack), copy, stack not in cudnn)
+        copy = copies.get((recipe.package, stack), ANY_COPY)
+        full = recipe.has_full_build and render(folder, stack, {**environ, **copy.environ}, platform)
+        if full and full.stem != recipe.stem:  # Only some releases of the toolkit can be packaged.
+            yield Step(full, (stack,), files, inputs_of(full, files, stack), copy)
 
 
 def _clash(first: Step, step: Step) -> MacgpuError:
     one, other = (f"recipes/{each.recipe.name} for the stack {each.stack.name}" for each in (first, step))
     if first.recipe.folder != step.recipe.folder:
         return MacgpuError(f"{one} and {other} both make {step.stem}.", "Rename or skip one of them.")
-    keys = " and ".join(step.inputs.changed_keys(first.inputs))
+    keys = " and ".join(step.inputs.changed_keys(first.inputs)) or "the versions of CUDA and of the framework"
     return MacgpuError(
         f"{one} and {other} both make {step.stem}, although they differ in {keys}.",
         f"Put {keys} in the recipe's build/string, or skip one of them.",
@@ -50,7 +55,7 @@ def merge_stacks(steps: Iterable[Step], warn: Callable[[MacgpuError], None]) -> 
         if (first := by_stem.setdefault(step.stem, step)) is step:
             continue
         same_recipe = first.recipe.folder == step.recipe.folder
-        if same_recipe and first.inputs == step.inputs:
+        if same_recipe and (first.inputs, first.recipe.host_pins) == (step.inputs, step.recipe.host_pins):
             by_stem[step.stem] = replace(first, stacks=first.stacks + step.stacks)
         elif same_recipe and first.stack.cuda == step.stack.cuda and step.recipe.package not in BY_PACKAGE:
             # A recipe that names only the toolkit must not stop the build because a stack was added.

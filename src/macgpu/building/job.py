@@ -19,7 +19,7 @@ KEEP_AWAKE = ("caffeinate", "-i", "-s")
 # A user's CONDA_SUBDIR=osx-64, meant for installing, would make conda-build take this machine for a Mac.
 UNSET = ("CONDA_SUBDIR", "CONDA_BLD_PATH", "PYTHONHOME", "PYTHONPATH")
 SETTINGS = {"PYTHONUNBUFFERED": "1", "CONDA_REPORT_ERRORS": "false", "CONDA_NOTIFY_OUTDATED_CONDA": "false"}
-_CLOBBER = "clobber.yaml"
+_CLOBBER, _APPEND = "clobber.yaml", "append.yaml"
 
 
 def build_environment(environ: Mapping[str, str]) -> dict[str, str]:
@@ -71,6 +71,8 @@ def job_files(step: Step, folder: PurePath, channel: str, kept: PurePath | None 
         files[f"stack-{number}.yaml"] = clean_bytes(path.read_bytes())
     if sections := _clobbered(step, folder, kept):
         files[_CLOBBER] = json.dumps(sections).encode()
+    if step.recipe.host_pins:
+        files[_APPEND] = json.dumps({"requirements": {"host": step.recipe.host_pins}}).encode()
     return files
 
 
@@ -99,6 +101,8 @@ def build_arguments(
         arguments += ["-m" if number else "-e", str(folder / f"stack-{number}.yaml")]
     if _clobbered(step, folder, kept):
         arguments += ["--clobber-file", str(folder / _CLOBBER)]
+    if step.recipe.host_pins:
+        arguments += ["--append-file", str(folder / _APPEND)]
     arguments += ["--croot", str(folder / "build"), "--no-build-id", "--cache-dir", str(sources)]
     arguments += ["--output-folder", str(folder / "out"), "--zstd-compression-level", str(ZSTD_LEVEL)]
     arguments += [] if test else ["--no-test"]
@@ -138,7 +142,7 @@ def environments(step: Step, unbuilt: Sequence[Step]) -> dict[str, list[str]]:
 
     wanted = {
         "build": _pinned(step, step.recipe.items("requirements", "build")),
-        "host": _pinned(step, step.recipe.items("requirements", "host")),
+        "host": _pinned(step, [*step.recipe.items("requirements", "host"), *step.recipe.host_pins]),
         "test": _installed(step) + step.recipe.items("test", "requires"),
     }
     expanded = {name: list(dict.fromkeys(expand(specs, (step,)))) for name, specs in wanted.items()}

@@ -23,7 +23,7 @@ def _refuse_home_path(package: Path, home: str) -> None:
             )
 
 
-def publish_package(step: Step, package: Path, channel: Channel, home: str) -> StepOutcome:
+def publish_package(step: Step, package: Path, channel: Channel, home: str, fewer_gpus: bool) -> StepOutcome:
     """Audit and publish a package that was built under `home`. One that is refused stays where it is.
 
     A fault of the channel, such as a full disk, is raised: the package is good, and need not be built again.
@@ -34,7 +34,7 @@ def publish_package(step: Step, package: Path, channel: Channel, home: str) -> S
     except MacgpuError as error:
         return StepOutcome(step, "failed", error.message, error.fix, file=package)
     try:
-        (published,) = publish(channel, [package])
+        (published,) = publish(channel, [package], fewer_gpus=fewer_gpus)
     except PublishRefused as refusal:
         return StepOutcome(
             step, "failed", "the channel refused it", file=package, findings=tuple(refusal.findings)

@@ -24,7 +24,7 @@ _HELPER_CALL = re.compile(rb"(?:RECIPE_DIR\W+|- )%s/" % HELPERS_LINK.encode())
 
 @dataclass(frozen=True, eq=False)
 class RecipeFiles:
-    """Each mapping is {relative path: content}. `shared` has the helpers, the licence and the doctor."""
+    """Each mapping is {relative path: content}. `shared` has the helpers, the license and the doctor."""
 
     own: Mapping[str, bytes]
     shared: Mapping[str, bytes]
@@ -34,17 +34,22 @@ class RecipeFiles:
         return {**self.shared, **self.own}
 
 
+def is_left_out(path: Path) -> bool:
+    """Whether it is a tool's litter, or the ./channel of a build that was run in the same folder."""
+    return bool(_LITTER.fullmatch(path.name)) or (path.is_dir() and (path / CATALOG).exists())
+
+
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if folder.resolve() in above:
         raise MacgpuError(f"{folder} links to a folder that holds it.", "Link single files into a recipe.")
     for path in sorted(folder.iterdir()):
-        if _LITTER.fullmatch(path.name):
+        if is_left_out(path):
             continue
         if path.is_file():
             yield path
         elif not path.is_dir():
             raise MacgpuError(f"{path} does not lead to a file.", "Point the link at a file, or remove it.")
-        elif not (path / CATALOG).exists():  # ./channel, when the build is run from the recipe's folder.
+        else:
             yield from _walk(path, (*above, folder.resolve()))
 
 

@@ -20,7 +20,8 @@ from macgpu.building.yaml_files import load_mapping, read_text, select_lines
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import spec_name
 from macgpu.project import Project
-from macgpu_doctor.core.frameworks import BY_NAME, CUDNN_PACKAGE
+from macgpu_doctor.core.frameworks import BY_NAME
+from macgpu_doctor.core.runtime import RUNTIME_PACKAGES
 
 _NAME_PART = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+!-]*")
 # conda-build's own variables. Their values matter only inside a build.
@@ -29,11 +30,17 @@ _BUILD_VARIABLES = "PREFIX BUILD_PREFIX PYTHON RECIPE_DIR SRC_DIR SP_DIR STDLIB_
 
 @dataclass(frozen=True)
 class Recipe:
-    """A recipe, rendered for one stack."""
+    """A recipe, rendered for one stack.
+
+    An extension of a framework has `tags` for its default build string, and `host_pins` that are added to
+    its host requirements.
+    """
 
     folder: Path
     meta: Mapping[str, Any]
     cuda: str
+    tags: tuple[str, ...] = ()
+    host_pins: tuple[str, ...] = ()
 
     def value(self, section: str, key: str) -> Any:
         content = self.meta.get(section)
@@ -68,7 +75,7 @@ class Recipe:
     def build_string(self) -> str:
         """The recipe's own, or else ours: conda-build's default is known only after a solve."""
         kind = "noarch" if self.is_noarch else f"cuda{self.cuda.replace('.', '')}"
-        return str(self.value("build", "string") or f"{kind}_{self.number}")
+        return str(self.value("build", "string") or "_".join((kind, *self.tags, self.number)))
 
     @property
     def stem(self) -> str:
@@ -89,15 +96,15 @@ class Recipe:
         return self.package in BY_NAME and BY_NAME[self.package].package in self.requirements
 
     @property
-    def takes_cudnn(self) -> bool:
-        """Whether it makes a second package when it is given NVIDIA's archive."""
-        return self.package == CUDNN_PACKAGE
+    def has_full_build(self) -> bool:
+        """Whether it makes a second package when it is given NVIDIA's files."""
+        return self.package in RUNTIME_PACKAGES
 
     @property
     def specs(self) -> list[str]:
         """All that building, running and testing it need."""
         specs = [spec for key in ("build", "host", "run") for spec in self.items("requirements", key)]
-        return specs + self.items("test", "requires")
+        return [*specs, *self.host_pins, *self.items("test", "requires")]
 
     @functools.cached_property
     def requirements(self) -> set[str]:
@@ -175,7 +182,7 @@ def render(folder: Path, stack: Stack, environ: Mapping[str, str], build_platfor
         where = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise MacgpuError(
             f"{path}{where} cannot be rendered for the stack {stack.name}: {error}.",
-            "Mend the template. A name in {{ }} must be a key of the stack's files or be set in the recipe.",
+            "Fix the template. A name in {{ }} must be a key of the stack's files or be set in the recipe.",
         ) from None
     if recipe.is_set("build", "skip"):
         return None

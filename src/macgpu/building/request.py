@@ -17,7 +17,8 @@ class Request:
 
     `command` is how the user starts a build, for advice. `with_extras` also puts the doctor and the project's
     environment files in the channel. `fresh` discards what earlier attempts have compiled. With `sources`,
-    no source is fetched.
+    no source is downloaded. Without `nvidia_files`, only the empty builds of the toolkit and cuDNN are made.
+    `fewer_gpus` lets a package be published that outranks one which runs on more GPUs.
     """
 
     project: Project
@@ -32,6 +33,9 @@ class Request:
     stacks: tuple[str, ...] = ()
     fresh: bool = False
     sources: KeptSources | None = None
+    toolkit: tuple[Path, ...] = ()
+    nvidia_files: bool = True
+    fewer_gpus: bool = False
 
     @property
     def channel_option(self) -> tuple[str, ...]:
@@ -40,4 +44,5 @@ class Request:
     def command_line(self, *words: str) -> str:
         """A command that builds into the same channel, from the same sources."""
         sources = ("--sources", str(self.sources.folder)) if self.sources else ()
-        return f"{self.command} {shlex.join((*words, *sources, *self.channel_option))}"
+        empty = () if self.nvidia_files else ("--no-nvidia-files",)
+        return f"{self.command} {shlex.join((*words, *sources, *empty, *self.channel_option))}"

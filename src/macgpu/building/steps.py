@@ -6,19 +6,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from macgpu.building.cudnn_inputs import CudnnInput
 from macgpu.building.fingerprint import Fingerprint, Inputs, shared_digest
+from macgpu.building.local_sources import sources_digest
+from macgpu.building.nvidia_copies import EMPTY_BUILD, NvidiaCopy
 from macgpu.building.recipe_files import RecipeFiles
 from macgpu.building.recipes import Recipe
 from macgpu.building.stacks import Stack
 from macgpu.findings import Finding
 from macgpu.formats.specs import satisfies, spec_name
+from macgpu_doctor.core.frameworks import BY_PACKAGE
 
 # `planned` and `planned-on-mac` are what a dry run reports; `published` means that it was there already.
 State = Literal["planned", "planned-on-mac", "built", "published", "yanked", "waiting", "failed", "skipped"]
 
 
-class _Package(NamedTuple):
+class Package(NamedTuple):
+    """A package that is not built yet, as a spec sees it."""
+
     name: str
     version: str
     build: str
@@ -27,14 +31,13 @@ class _Package(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """`cudnn` is the copy that it repackages. `lacks_cudnn` says that it needs one, and was given none."""
+    """`nvidia` is set for a full build of the toolkit or of cuDNN. It is the copy to repackage."""
 
     recipe: Recipe
     stacks: tuple[Stack, ...]
     files: RecipeFiles = field(repr=False)
     inputs: Inputs = field(repr=False)
-    cudnn: CudnnInput | None = None
-    lacks_cudnn: bool = False
+    nvidia: NvidiaCopy | None = None
 
     @property
     def stack(self) -> Stack:
@@ -47,13 +50,16 @@ class Step:
 
     @property
     def environ(self) -> Mapping[str, str]:
-        return self.cudnn.environ if self.cudnn else {}
+        return self.nvidia.environ if self.nvidia else EMPTY_BUILD
+
+    @property
+    def given_copy(self) -> Path | None:
+        return self.nvidia.path if self.nvidia else None
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        return Fingerprint(
-            self.inputs.digest, shared_digest(self.files), self.cudnn.digest if self.cudnn else ""
-        )
+        nvidia = self.nvidia.digest if self.nvidia else ""
+        return Fingerprint(self.inputs.digest, shared_digest(self.files), nvidia, sources_digest(self.recipe))
 
     def specs_for(self, package: str) -> list[str]:
         return [spec for spec in self.recipe.specs if spec_name(spec) == package]
@@ -63,8 +69,10 @@ class Step:
         made = other.recipe
         if other is self or made.package not in self.recipe.requirements:
             return False
+        if other.nvidia and not (self.recipe.needs_mac or self.recipe.package in BY_PACKAGE):
+            return False  # The empty build serves it, so it need not wait for a Mac or a download.
         if self.recipe.is_noarch:  # It is in every stack, so only its specs can tell.
-            package = _Package(made.package, made.version, made.build_string, int(made.number))
+            package = Package(made.package, made.version, made.build_string, int(made.number))
             return all(satisfies(package, spec) for spec in self.specs_for(made.package))
         return made.is_noarch or not set(self.stacks).isdisjoint(other.stacks)
 

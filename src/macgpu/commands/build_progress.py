@@ -78,6 +78,8 @@ class BuildProgress:
         self.stop()
         if outcome.state == "built":
             say(f"Published {outcome.step.stem} in {duration(outcome.seconds)}", err=True)
+            if outcome.step.nvidia:
+                say("  It holds NVIDIA's libraries, so keep the channel within your organization.", err=True)
         elif outcome.state == "failed":
             print_error(f"{outcome.step.stem} failed: {outcome.reason}", outcome.fix)
         print_findings((f for f in outcome.findings if f.severity != "info"), err=True)

@@ -130,7 +130,7 @@ class Collector:
         package = folder / PurePosixPath(result["package"]).name
         try:
             self._link.fetch(result["package"], package, result["sha256"])
-            outcome = publish_package(step, package, self._channel, self._mac.home)
+            outcome = publish_package(step, package, self._channel, self._mac.home, self._request.fewer_gpus)
         except BaseException:  # The Mac keeps its copy for the next run.
             shutil.rmtree(folder)
             raise

@@ -3,15 +3,18 @@
 import io
 import json
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from macgpu.building import job
 from macgpu.building.graph import with_dependencies
 from macgpu.building.kept_sources import KEPT
-from macgpu.building.machine import BuildMachine
+from macgpu.building.local_sources import pack_source
+from macgpu.building.machine import TELLING_BYTES, TELLING_FILES, BuildMachine, describe_mac
+from macgpu.building.nvidia_copies import STEP_VARIABLES
 from macgpu.building.request import Request
 from macgpu.building.steps import Progress, Step
 from macgpu.building.workspace import check_work_folder
@@ -23,7 +26,6 @@ from macgpu.errors import MacgpuError
 from macgpu.formats.conda_package import SUFFIXES
 from macgpu.formats.specs import spec_name
 from macgpu.runner.link import Link, program_source
-from macgpu_doctor.core.cuda_toolkit import toolkit_root, toolkit_version
 
 # The only variables of ours that go to the Mac. The folders are the Mac's.
 FORWARDED = ("MACGPU_BAZEL_CACHE", "MACGPU_BAZEL_DISTDIR", "MACGPU_JOBS")
@@ -49,8 +51,7 @@ class Mac:
 
 def enter(link: Link) -> Mac:
     found = link.call("enter")
-    toolkits = link.call("toolkits", toolkit_root("*"))
-    machine = BuildMachine(found["macos"], frozenset(map(toolkit_version, toolkits, toolkits.values())))
+    machine = describe_mac(found["macos"], link.call("file_starts", TELLING_BYTES, *TELLING_FILES))
     return Mac(machine, found["home"], PurePosixPath(found["root"]), found["conda"], found["conda_forge"])
 
 
@@ -86,7 +87,7 @@ def _kept(mac: Mac, request: Request) -> PurePosixPath | None:
 def _step_document(step: Step, steps: Sequence[Step], mac: Mac, request: Request) -> dict[str, Any]:
     folder, kept = mac.root / step_folder(step), _kept(mac, request)
     forwarded = {name: os.environ[name] for name in FORWARDED if name in os.environ}
-    forwarded |= job.request_environment(request)
+    forwarded |= job.request_environment(request) | dict(step.environ)
     after = [other for other in with_dependencies([step], steps) if other is not step]
     channels = [mac.channel, mac.conda_forge]
     built = [(mac.root / step_folder(other) / "out").as_uri() for other in after]
@@ -121,7 +122,7 @@ def start_job(
     document = {
         "steps": [_step_document(step, steps, mac, request) for step in steps],
         "keep_awake": job.KEEP_AWAKE,
-        "unset": [*job.UNSET, "LC_ALL", "LC_CTYPE"],
+        "unset": [*job.UNSET, *STEP_VARIABLES, "LC_ALL", "LC_CTYPE"],
     }
     if not link.call("claim", data=json.dumps(document).encode()):
         raise busy(link, link.call("status"))
@@ -147,4 +148,15 @@ def start_job(
     for step in steps:
         for name in job.executables(step):
             link.call("make_executable", f"{step_folder(step)}/{name}")
+        _send_local_sources(link, step)
     link.call("start")
+
+
+def _send_local_sources(link: Link, step: Step) -> None:
+    """The Mac gets a copy of each source folder, where a build on this machine has a link to it."""
+    for number, name in zip(step.recipe.outside_sources, job.source_links(step), strict=True):
+        with tempfile.NamedTemporaryFile() as archive:
+            pack_source(step.recipe, number, archive)
+            archive.seek(0)
+            link.send(archive, f"{step_folder(step)}/{name}.tar", file_digest(Path(archive.name)))
+        link.call("unpack", f"{step_folder(step)}/{name}.tar", f"{step_folder(step)}/{name}")

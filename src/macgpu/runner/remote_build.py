@@ -17,16 +17,19 @@ from macgpu.runner import dispatch
 from macgpu.runner.collector import Collector, Status, result_of
 from macgpu.runner.link import Link, LinkLost, connect
 from macgpu.runner.remote_doctor import require_ready
+from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT
 
 _GOES_ON = "The Mac goes on building. Run the same command to follow its log or to collect the packages."
 
 
 def build_on(destination: str, request: Request, progress: Progress, *, dry_run: bool = False) -> BuildReport:
-    """A dry run does not connect, and takes the Mac to have every toolkit."""
+    """A dry run does not connect, and takes the Mac to have every toolkit and every cuDNN."""
     here, published = this_machine(), open_channel(request.channel).entries()
     choice = choose(request, published, here.platform, progress.warning)
-    every_toolkit = BuildMachine("10.13", frozenset(step.stack.cuda for step in choice.steps))
-    results = Results(make_plan(choice, request, published, here, every_toolkit))
+    stacks = [stack for step in choice.steps for stack in step.stacks]
+    cudnns = frozenset((SHARED_ROOT, stack.cudnn) for stack in stacks)
+    complete_mac = BuildMachine("10.13", frozenset(stack.cuda for stack in stacks), cudnns)
+    results = Results(make_plan(choice, request, published, here, complete_mac))
     announce(results.plan, progress)
     if dry_run:
         return results.report()
@@ -53,6 +56,11 @@ def _is_running(steps: Sequence[Step], status: Status) -> bool:
     )
 
 
+def _needing_doctor(steps: Sequence[Step]) -> list[Step]:
+    """Repackaging NVIDIA's files needs no Xcode and no driver."""
+    return [step for step in steps if not step.nvidia]
+
+
 def _build_with(
     link: Link, mac: dispatch.Mac, results: Results, wanted: Sequence[Step], progress: Progress
 ) -> Channel:
@@ -67,10 +75,10 @@ def _build_with(
         status["results"] = {}
     # What the Mac has made already is collected whatever the doctor would say.
     resuming = status["busy"] or any(result_of(step, status) for step in steps)
-    only_waits = not steps and mac.machine.is_high_sierra and mac.machine.toolkits
-    if not resuming and not only_waits:
+    is_equipped = mac.machine.is_high_sierra and mac.machine.toolkits  # What else it lacks only waits.
+    if not resuming and (checked := _needing_doctor(steps if is_equipped else wanted)):
         progress.notice(f"Running the doctor on {link.destination}.")
-        require_ready(link, steps or wanted, progress)
+        require_ready(link, checked, progress)
 
     channel = open_for_build(request, progress)
     build_here(results, channel, progress)
@@ -79,8 +87,8 @@ def _build_with(
     if status["busy"]:
         progress.notice(f"Following the build that {link.destination} is running.")
     elif steps := collector.pending():
-        if resuming:
-            require_ready(link, steps, progress)
+        if resuming and (checked := _needing_doctor(steps)):
+            require_ready(link, checked, progress)
         dispatch.start_job(link, mac, steps, request, channel, progress)
     try:
         if steps and not status["busy"]:

@@ -166,11 +166,15 @@ class Agent(object):
             "conda_forge": _text(os.environ.get("MACGPU_CONDA_FORGE")) or "conda-forge",
         }
 
-    def toolkits(self, pattern):
-        # type: (str) -> dict[str, str]
-        """{folder: its version.txt} of the toolkits that match, and have a compiler."""
-        roots = [os.path.dirname(os.path.dirname(nvcc)) for nvcc in glob.glob(pattern + "/bin/nvcc")]
-        return dict((root, _output(["cat", root + "/version.txt"])) for root in roots)
+    def file_starts(self, size, *patterns):
+        # type: (int, str) -> dict[str, str]
+        """{path: its first `size` bytes} of the readable files that match."""
+        starts = {}
+        for path in (path for pattern in patterns for path in glob.glob(pattern)):
+            if os.path.isfile(path) and os.access(path, os.R_OK):
+                with open(path, "rb") as file:
+                    starts[_text(path)] = file.read(size).decode("latin-1")
+        return starts
 
     def stay_awake(self, *keep_awake):
         # type: (str) -> None
@@ -244,6 +248,15 @@ class Agent(object):
     def make_executable(self, path):
         # type: (str) -> None
         os.chmod(path, 0o755)
+
+    def unpack(self, archive, folder):
+        # type: (str, str) -> None
+        """tar needs a UTF-8 locale for names with accents."""
+        os.mkdir(folder)
+        subprocess.check_output(
+            ["tar", "-xf", archive, "-C", folder], env=dict(os.environ, LC_ALL="en_US.UTF-8")
+        )
+        os.remove(archive)
 
     def read(self, path, offset):
         # type: (str, int) -> None
