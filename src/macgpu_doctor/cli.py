@@ -16,6 +16,7 @@ from macgpu_doctor.report import print_error, say
 COMMANDS = {
     "doctor": "macgpu_doctor.command",
     "explain": "macgpu_doctor.explain.command",
+    "install": "macgpu_doctor.install.command",
     "smoke": "macgpu_doctor.smoke.command",
 }
 
@@ -36,7 +37,7 @@ def _dispatch(argv):
     else:
         print_error(
             "There is no command '{}'.".format(first),
-            "Use doctor, explain or smoke. To judge a facts file, put --facts before its name.",
+            "Use install, doctor, explain or smoke. To judge a facts file, put --facts before its name.",
         )
         return BAD_USAGE
     status = importlib.import_module(COMMANDS[name]).main(arguments)  # type: int

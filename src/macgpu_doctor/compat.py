@@ -12,12 +12,26 @@ from collections import namedtuple
 
 if sys.version_info[0] == 2:
     from pipes import quote
+    from urllib import quote as url_quote
     from urllib import unquote
+
+    from urlparse import urlsplit
 else:
     from shlex import quote
-    from urllib.parse import unquote
+    from urllib.parse import quote as url_quote
+    from urllib.parse import unquote, urlsplit
 
-__all__ = ["TYPE_CHECKING", "NamedTuple", "is_text", "native", "quote", "to_text", "unquote"]
+__all__ = [
+    "TYPE_CHECKING",
+    "NamedTuple",
+    "is_text",
+    "native",
+    "quote",
+    "to_text",
+    "unquote",
+    "url_quote",
+    "urlsplit",
+]
 
 _ESCAPED_BYTES = re.compile("[\udc80-\udcff]+")
 

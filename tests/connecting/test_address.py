@@ -1,7 +1,7 @@
 import pytest
 
-from macgpu.connecting.address import Address, parse_address
 from macgpu.errors import MacgpuError
+from macgpu_doctor.install.address import Address, parse_address
 from support.packages import index_folder
 
 PLAIN = Address("https://h:8443/macgpu", "h")
@@ -14,6 +14,7 @@ PLAIN = Address("https://h:8443/macgpu", "h")
         ("https://h:8443/macgpu/index.html#install", PLAIN),
         ("https://h:8443/macgpu/osx-64/repodata.json?x=1", PLAIN),
         ("https://h:8443/macgpu/noarch/", PLAIN),
+        ("https://h:8443/macgpu/macgpu-doctor.pyz", PLAIN),
         ("https://h:8443/t/secret/macgpu", Address(PLAIN.url, "h", "", "secret")),
         ("https://a%40b:secret@h:8443/macgpu", Address(PLAIN.url, "h", "a@b", "secret")),
         ("http://[::1]:80/my channel", Address("http://[::1]:80/my%20channel", "::1")),

@@ -1,111 +1,78 @@
-import re
-
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
-from macgpu.connecting.condarc_text import UneditableError, with_channel
+from macgpu_doctor.install.condarc_text import with_entries, without_addresses, without_ssl_verify
 
-SERVED, ELSEWHERE = "https://h:8/macgpu", "file:///a%20b/channel"
-OURS = 'macgpu: "https://h:8"'
-SECTION = f"custom_channels:\n  {OURS}\n"
-
-EDITS = [
-    ("", SECTION),
-    ("{}\n", SECTION),
-    ("# only a comment", f"# only a comment\n{SECTION}"),
-    ("---\n", f"---\n{SECTION}"),
+FOLDER = '  macgpu: ["file:///a%20b"]\n  macgpu/frozen: ["file:///./a%20b/frozen"]\n'
+CASES = [
+    ('custom_channels:\n  macgpu: "https://h"\n', ""),
+    ("a: 1\ncustom_channels:\n  macgpu: https://h\nb: 2", "a: 1\nb: 2"),
+    ("custom_channels:\n    macgpu: https://h", ""),
+    (f"custom_multichannels:\n{FOLDER}  lab: [x]\n", "custom_multichannels:\n  lab: [x]\n"),
     (
-        "channels:\n    -   'a'  # é\nssl_verify: yes",
-        f"channels:\n    -   'a'  # é\nssl_verify: yes\n{SECTION}",
+        f"custom_multichannels:\n{FOLDER}\n# mine\nchannels:\n  - macgpu\n",
+        "\n# mine\nchannels:\n  - macgpu\n",
     ),
-    ("---\na: 1\n...\n", f"---\na: 1\n{SECTION}...\n"),
-    ("  a: 1\n", f"  a: 1\n  custom_channels:\n    {OURS}\n"),
-    ("{a: 1}\n", f"{{custom_channels: {{{OURS}}}, a: 1}}\n"),
-    ("custom_channels:  # none\na: 1\n", f"custom_channels: {{{OURS}}}  # none\na: 1\n"),
-    ("custom_channels: null\n", f"custom_channels: {{{OURS}}}\n"),
-    ("custom_channels: {}\n", f"custom_channels: {{{OURS}}}\n"),
-    ("custom_channels: {b: u}\n", f"custom_channels: {{{OURS}, b: u}}\n"),
-    ("custom_channels:\n    # work\n    b: u\n", f"custom_channels:\n    {OURS}\n    # work\n    b: u\n"),
-    ("custom_channels:\n  macgpu: http://old/t/x  # lab\n# end\n", f"{SECTION[:-1]}  # lab\n# end\n"),
-    ("custom_channels:\n  macgpu:\n  b: u\n", f"{SECTION}  b: u\n"),
-    ("custom_channels:\n  macgpu: https://h:8\n", "custom_channels:\n  macgpu: https://h:8\n"),
-    ("custom_multichannels:\n  macgpu:\n  - u\n  - v\n# next\na: 1\n", f"# next\na: 1\n{SECTION}"),
-    ("custom_multichannels: {macgpu: [u]}\n", SECTION),
-    ("custom_multichannels: {macgpu: [u], b: [v]}\n", f"custom_multichannels: {{b: [v]}}\n{SECTION}"),
     (
-        "custom_multichannels:\n  macgpu: [u]\n  # work\n  b:\n    - v\n",
-        f"custom_multichannels:\n  # work\n  b:\n    - v\n{SECTION}",
+        "custom_multichannels:\n  macgpu:\n  - file:///a\n  - file:///b\n  lab:\n    - macgpu\n",
+        "custom_multichannels:\n  lab:\n    - macgpu\n",
     ),
+    ("custom_multichannels:\n  'macgpu': [\n    a,\n  ]\nb: 2\n", "b: 2\n"),
+    ("custom_channels: # labs\n  # ours\n  macgpu: h # old\n", "# labs\n  # ours\n# old\n"),
+    (
+        "custom_channels:\n  a: x\n\n# old\n  macgpu: h\n  b: y\n",
+        "custom_channels:\n  a: x\n\n# old\n  b: y\n",
+    ),
+    ('custom_channels: {macgpu: "https://h", lab: x}\n', "custom_channels: {lab: x}\n"),
+    ("custom_channels: {lab: x, macgpu: https://h:1}\n", "custom_channels: {lab: x, }\n"),
+    ('custom_multichannels: {macgpu: ["a"], macgpu/frozen: ["b"]}\n', ""),
+    ('{custom_channels: {macgpu: "https://h"}, quiet: true}\n', "{custom_channels: {}, quiet: true}\n"),
+    ('{"custom_channels": {"macgpu": "https://h"}}', '{"custom_channels": {}}'),
+    ("  quiet: true\n  custom_channels:\n    macgpu: h\n  a: 1\n", "  quiet: true\n  a: 1\n"),
+]
+UNTOUCHED = [
+    "custom_channels:\n  macgpu2: h\n  lab/macgpu: h\n",
+    "custom_channels:\n",
+    "# custom_channels:\n#   macgpu: h\n",
+    "migrated_custom_channels:\n  macgpu: h\n",
+    "migrated_custom_channels: {macgpu: h}\n",
+    "custom_channels: &shared\n  macgpu: h\nother: *shared\n",
+    "custom_channels: {lab: x}\nother: {macgpu: h}\n",
 ]
 
 
-@pytest.mark.parametrize(("before", "after"), EDITS)
-def test_only_our_lines_change(before, after):
-    assert with_channel(before, SERVED) == after
-    assert with_channel(after, SERVED) == after
-    if "\n" in before and after != SECTION:
-        assert with_channel(before.replace("\n", "\r\n"), SERVED) == after.replace("\n", "\r\n")
-
-
-def test_an_address_that_does_not_end_in_the_name_is_given_whole():
-    frozen = re.sub(r"(//[^/]*)", r"\1/.", ELSEWHERE) + "/frozen"
-    whole = f'custom_multichannels:\n  macgpu: ["{ELSEWHERE}"]\n  macgpu/frozen: ["{frozen}"]\n'
-    assert with_channel(SECTION, ELSEWHERE) == whole
-    assert with_channel(whole, SERVED) == SECTION
-    assert yaml.safe_load(with_channel("", "http://macgpu")) == {
-        "custom_multichannels": {"macgpu": ["http://macgpu/."], "macgpu/frozen": ["http://macgpu/frozen"]}
-    }
+@pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\xef\xbb\xbf", "\r\n")])
+def test_only_the_channels_entries_go(mark, newline):
+    for before, after in CASES + [(text, text) for text in UNTOUCHED]:
+        yaml.safe_load(before), yaml.safe_load(after)
+        assert without_addresses(mark + before.replace("\n", newline)) == mark + after.replace("\n", newline)
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("before", "after"),
     [
-        ("a: 1\nproxy: [secret\nb: 2\n", "not valid YAML at line 3"),
-        ("channels:\n\t- secret\n", "not valid YAML at line 2"),
-        ("- secret\n", "does not hold"),
-        ("custom_channels:\n  - secret\n", "`custom_channels` that is not"),
-        ("a: &shared {b: secret}\ncustom_channels: *shared\n", "anchors"),
-        ("custom_multichannels: {macgpu: &a [secret]}\nb: *a\n", "anchors"),
+        ("a: 1\nssl_verify: true\nb: 2\n", "a: 1\n# ssl_verify: true\nb: 2\n"),
+        ("verify_ssl:\n  /my/long bundle.pem", "# verify_ssl:\n#   /my/long bundle.pem"),
+        ("ssl_verify: False\n", "ssl_verify: False\n"),
     ],
 )
-def test_what_cannot_be_edited_is_refused_without_being_quoted(text, cause):
-    with pytest.raises(UneditableError, match=cause) as caught:
-        with_channel(text, SERVED)
-    assert "secret" not in str(caught.value)
+def test_ssl_verify_becomes_a_comment_unless_it_is_off(before, after):
+    assert without_ssl_verify(before) == after
 
 
-NAMES = st.sampled_from(["macgpu", "macgpu/frozen", "work", "lab"])
-SETTINGS = st.fixed_dictionaries(
-    {},
-    optional={
-        "channels": st.lists(NAMES, max_size=2),
-        "custom_channels": st.dictionaries(NAMES, st.just("https://old")),
-        "custom_multichannels": st.dictionaries(NAMES, st.lists(st.just("https://old/x"), max_size=2)),
-        "ssl_verify": st.booleans(),
-    },
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "a: 1",
+        "custom_channels:  # labs\r\n# first\r\n\r\n    lab: x\r\n",
+        "custom_channels: {lab: x}\na: 1\n",
+    ],
 )
-
-
-@given(
-    SETTINGS, st.sampled_from([True, False, None]), st.integers(2, 5), st.sampled_from([SERVED, ELSEWHERE])
-)
-def test_any_layout_keeps_its_other_settings_and_every_comment(settings, flow, indent, url):
-    def others(document):
-        kept = {
-            key: {name: each for name, each in value.items() if not name.startswith("macgpu")}
-            if isinstance(value, dict)
-            else value
-            for key, value in document.items()
-        }
-        return {key: value for key, value in kept.items() if value != {}}
-
-    lines = yaml.dump(settings, default_flow_style=flow, indent=indent, width=1000).splitlines()
-    text = "".join(f"# above {number}.\n{line}  # beside {number}.\n" for number, line in enumerate(lines))
-    edited = with_channel(text, url)
-    assert others(yaml.safe_load(edited)) == others(settings)
-    assert edited.count("macgpu:") == 1
-    assert all(
-        f"# {place} {number}." in edited for place in ("above", "beside") for number in range(len(lines))
-    )
+def test_entries_join_the_others_and_leave_no_trace(text):
+    before, added = yaml.safe_load(text) or {}, with_entries(text, "custom_channels", ['macgpu: "h"'])
+    assert yaml.safe_load(added) == {
+        **before,
+        "custom_channels": {**before.get("custom_channels", {}), "macgpu": "h"},
+    }
+    assert without_addresses(added).rstrip() == text.rstrip()

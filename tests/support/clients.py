@@ -15,6 +15,7 @@ PROGRAMS = {
     "conda-4.8": ("conda-4.8", "conda"),
     "conda-4.9": ("conda-4.9", "conda"),
     "micromamba": ("micromamba", "micromamba"),
+    "micromamba-2.5": ("micromamba-2.5", "micromamba"),
     "pixi": ("pixi", "pixi"),
 }
 PERSONAL = ("CONDA", "MAMBA", "NETRC", "PIXI", "RATTLER", "XDG_")

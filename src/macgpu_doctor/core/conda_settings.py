@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 CHANNEL = "macgpu"
 FROZEN_CHANNEL = CHANNEL + "/frozen"
-FROZEN_CHANNEL = CHANNEL + "/frozen"
 
 # The arguments that make a client print its settings.
 SHOW = ("config", "--show", "--json")
@@ -38,44 +37,54 @@ Route = NamedTuple("Route", [("urls", "list[str]"), ("setting", str), ("sources"
 Obstacle = NamedTuple("Obstacle", [("channel", str), ("setting", str), ("sources", "list[str]")])
 
 _PUBLIC_HOST = "https://conda.anaconda.invalid"  # micromamba does not print its default alias.
-_ALLOWLISTS = ("allowlist_channels", "whitelist_channels")
+ALLOWLISTS = ("allowlist_channels", "whitelist_channels")
+FINAL = ": #!final"  # After a setting's name, it makes conda ignore that setting in all stronger files.
+_ADDRESS_SETTINGS = ("custom_multichannels", "custom_channels")
+_FINAL_EFFECT = (
+    "makes conda ignore the address of {0} in another file",
+    "Remove the `#!final` from that line",
+)
 _ELSEWHERE = ("sends {0} to another address", "Remove that entry")
 _NOT_ALLOWED = ("does not list {0}, so conda refuses it", "Add {0} to that list")
 _OTHER_PLATFORM = ("leaves out osx-64, where the packages of {0} are", "Remove that setting")
 _EFFECTS = {
     "allowlist_channels": _NOT_ALLOWED,
     "whitelist_channels": _NOT_ALLOWED,
-    "denylist_channels": ("lists {0}, so conda refuses it", "Take it off that list"),
-    "offline": ("is on, so conda fetches nothing from {0}", "Turn it off"),
-    "use_only_tar_bz2": ("is on, so conda does not see the .conda packages of {0}", "Turn it off"),
+    "denylist_channels": ("lists {0}, so conda refuses it", "Take {0} off that list"),
+    "channel_alias": (
+        "decides where {0} leads, because no file that conda reads gives {0} an address of its own",
+        "Leave that setting as it is, and give {0} an entry under `custom_channels` in ~/.condarc",
+    ),
+    "offline": ("is on, so conda downloads nothing from {0}", "Turn that setting off"),
+    "use_only_tar_bz2": ("is on, so conda does not see the .conda packages of {0}", "Turn that setting off"),
     "subdir": _OTHER_PLATFORM,
     "subdirs": _OTHER_PLATFORM,
 }
 
 
-def _json_object(text):
+def json_object(text):
     # type: (str) -> dict[str, Any] | None
-    """conda may print a warning before or after it. On failure it prints an object with "error"."""
+    """conda may print a warning before or after it."""
     try:
         document = json.JSONDecoder().raw_decode(text, text.index("{"))[0]  # type: dict[str, Any]
     except ValueError:
         return None
-    return None if "error" in document else document
+    return document
 
 
 def parse_conda(shown, shown_sources):
     # type: (str, str) -> Settings | None
     """None if conda printed no settings, as when one of its files is broken."""
-    values, sources = _json_object(shown), _json_object(shown_sources) or {}
-    if not values or "channel_alias" not in values:
+    values, sources = json_object(shown), json_object(shown_sources) or {}
+    if not values or "error" in values or "channel_alias" not in values:
         return None
     return Settings(values, {name: given for name, given in sources.items() if isinstance(given, dict)})
 
 
 def parse_micromamba(shown):
     # type: (str) -> Settings | None
-    document = _json_object(shown)
-    if document is None:
+    document = json_object(shown)
+    if document is None or "error" in document:
         return None
     settings = Settings({}, {})
     for setting, entry in document.items():
@@ -182,9 +191,9 @@ def _blocks(settings, urls):
     # type: (Settings, set[str]) -> list[tuple[str, list[str]]]
     """Each setting that keeps conda from these URLs, with its sources."""
     values, found = settings.values, []
-    allowed = [entry for setting in _ALLOWLISTS for entry in values.get(setting) or []]
+    allowed = [entry for setting in ALLOWLISTS for entry in values.get(setting) or []]
     if allowed and not urls <= _listed(settings, allowed):
-        spellings = [(setting, _sources(settings, setting)) for setting in _ALLOWLISTS]
+        spellings = [(setting, _sources(settings, setting)) for setting in ALLOWLISTS]
         found += [spelling for spelling in spellings if spelling[1]] or spellings[:1]
 
     def denies(entries):
@@ -204,6 +213,31 @@ def _blocks(settings, urls):
     return found
 
 
+def lacks_platform(settings):
+    # type: (Settings) -> bool
+    """Whether conda looks for other packages than a Mac's. Only the sources tell if a setting is to blame."""
+    return any("osx-64" not in settings.values.get(setting, ["osx-64"]) for setting in ("subdir", "subdirs"))
+
+
+def _silencers(settings, name):
+    # type: (Settings, str) -> list[Obstacle]
+    """The `#!final` that explains why an address in one of the files is not among the settings in force.
+
+    conda prints neither the mark nor the files' order. The marked file is one whose own entries are in force.
+    """
+    for setting in _ADDRESS_SETTINGS:
+        in_force = set(settings.values.get(setting) or {})
+        keys = {name} if setting == "custom_multichannels" else {name, name.partition("/")[0]}
+        given = {
+            source: set(each[setting] or {}) for source, each in settings.sources.items() if setting in each
+        }
+        if any(keys & entries for entries in given.values()) and not keys & in_force:
+            return [
+                Obstacle(name, setting + FINAL, sorted(each for each in given if given[each] <= in_force))
+            ]
+    return []
+
+
 def obstacles(settings, name=CHANNEL, wanted_url=None):
     # type: (Settings, str, str | None) -> list[Obstacle]
     """What blocks the channel `name`, and, given `wanted_url`, what sends it to any other address.
@@ -211,8 +245,10 @@ def obstacles(settings, name=CHANNEL, wanted_url=None):
     The `setting` of an obstacle is empty if no setting gives the name an address.
     """
     found = route(settings, name)
-    if wanted_url is not None and set(found.urls) != {_url(wanted_url)}:
-        elsewhere = [Obstacle(name, found.setting, found.sources)]
+    if wanted_url is None:
+        elsewhere = _silencers(settings, name) if found.setting in ("", "channel_alias") else []
+    elif set(found.urls) != {_url(wanted_url)}:
+        elsewhere = _silencers(settings, name) or [Obstacle(name, found.setting, found.sources)]
     else:
         elsewhere = []
     return elsewhere + [Obstacle(name, *block) for block in _blocks(settings, set(found.urls))]
@@ -226,7 +262,8 @@ def describe(obstacle):
         message = "None of conda's settings gives {} an address, so it leads to conda's public host."
         fix = "Put `custom_multichannels: {{{}: [ITS-URL]}}` in a file that conda reads, such as ~/.condarc."
         return message.format(channel), fix.format(obstacle.channel)
-    effect, action = (text.format(channel) for text in _EFFECTS.get(obstacle.setting, _ELSEWHERE))
+    words = _FINAL_EFFECT if obstacle.setting.endswith(FINAL) else _EFFECTS.get(obstacle.setting, _ELSEWHERE)
+    effect, action = (text.format(channel) for text in words)
     where = " and ".join(obstacle.sources) or "conda's settings"
     message = "`{}` in {} {}.".format(obstacle.setting, where, effect)
     return message, action + ". `conda config --show-sources` shows each file's settings."

@@ -1,1 +1,0 @@
-"""Make `conda install -c macgpu` reach a channel: check it, then edit .condarc and .netrc."""
