@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from macgpu_doctor.install.curl import Outcome, Source  # noqa: F401
 
 _AT_ONCE = 3
+_PAUSE_SECONDS = 0.5
 _ATTEMPTS = 4  # In a row that get no further.
 
 
@@ -131,5 +132,5 @@ def download(source, packages, folder, caches, progress):
         furthest = max(furthest, batch.done())
         if failure and failures >= _ATTEMPTS:
             raise MacgpuError(failure.message, failure.fix + "\nThe next run goes on where this one stopped.")
-        time.sleep(0.25 * failures**2 if failure else 0)
+        time.sleep(_PAUSE_SECONDS * failures**2 if failure else 0)
     progress(batch.done(), batch.done())
