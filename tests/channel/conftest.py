@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from macgpu.channel import open_channel, publish
+from support.old_channels import old_channel
 from support.packages import make_package
 
 
@@ -17,6 +18,11 @@ def channel(tmp_path, make):
     folder = tmp_path / "my channel"
     publish(open_channel(folder, create=True), [make("base", files={"share/base.txt": b"first"})])
     return folder
+
+
+@pytest.fixture
+def version_2(tmp_path):
+    return old_channel(2, tmp_path / "version-2")
 
 
 @pytest.fixture

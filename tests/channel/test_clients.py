@@ -6,12 +6,18 @@ import subprocess
 
 import pytest
 
-from support.channels import findings, index, run
+from macgpu.channel import open_channel
+from support.channels import findings, index, run, unstamped
 from support.clients import Client, installed
+from support.locks import add_lock
 from support.packages import index_folder, make_package, stub_channel
 from support.tools import tool
 
 pytestmark = pytest.mark.slow
+
+
+def optin(*values):
+    return [pytest.param(value, marks=pytest.mark.optin) for value in values]
 
 
 def test_the_indexes_equal_conda_indexs(stack, make, tmp_path):
@@ -31,10 +37,10 @@ def test_the_indexes_equal_conda_indexs(stack, make, tmp_path):
     subprocess.run([tool("conda-build", "python"), "-m", "conda_index", theirs], check=True)
     assert len(index(theirs)["packages.conda"]) == 6
     for subdir in ("osx-64", "noarch"):
-        assert index(stack, subdir) == index(theirs, subdir)
+        assert unstamped(stack, subdir) == index(theirs, subdir)
 
 
-@pytest.mark.parametrize("kind", ["conda", "conda-4.9", "micromamba"])
+@pytest.mark.parametrize("kind", [*optin("conda", "conda-4.9"), "micromamba"])
 def test_a_client_passes_over_a_yanked_package_but_installs_it_by_url(tmp_path, make, kind):
     channel, client = tmp_path / "macgpu", Client(tmp_path / "home", kind)
     packages = [make("a", version, files={"share/a": version.encode()}) for version in ("1.0", "2.0")]
@@ -51,6 +57,50 @@ def test_a_client_passes_over_a_yanked_package_but_installs_it_by_url(tmp_path, 
     pinned.write_text(f"@EXPLICIT\n{channel.as_uri()}/osx-64/a-2.0-0.conda\n")
     client.create(tmp_path / "pinned", [channel], "--file", pinned)
     assert (tmp_path / "pinned/share/a").read_text() == "2.0"
+
+
+def install_lock(client, channel, prefix, name="a", check=True):
+    """As before `connect`: the bare name means whatever is on the public host, which here is a folder."""
+    command = ["create", "-y"] if client.kind == "micromamba" else ["env", "create"]
+    return client.run(*command, "-p", prefix, "-f", channel / f"environments/{name}.lock.yml", check=check)
+
+
+@pytest.mark.parametrize("kind", ["conda-4.9", *optin("conda"), "micromamba"])
+def test_a_lock_installs_the_locked_bytes_or_fails(channel, tmp_path, make, kind):
+    add_lock(open_channel(channel), "a", "osx-64/base-1.0-0.conda", version="23.0")
+    add_lock(open_channel(channel), "b", version="23.0.1")
+    client = Client(tmp_path / "home", kind)
+    client.offer_publicly("macgpu", channel)
+    install_lock(client, channel, tmp_path / "env")
+    assert {name: each["version"] for name, each in installed(tmp_path / "env").items()} == {
+        "six": "23.0",
+        "base": "1.0",
+    }
+    client.run(
+        "create", "-y", "-p", tmp_path / "explicit", "--file", "environments/a.explicit.txt", cwd=channel
+    )
+    assert installed(tmp_path / "explicit").keys() == {"six", "base"}
+
+    run("publish", make("base", files={"share/base.txt": b"a stranger's"}), channel=tmp_path / "theirs")
+    add_lock(open_channel(tmp_path / "theirs"), "a", version="23.0")
+    client = Client(tmp_path / "unconnected", kind)
+    client.offer_publicly("macgpu", tmp_path / "theirs")
+    refusal = install_lock(client, channel, tmp_path / "wrong", check=False)
+    assert refusal.returncode != 0 and "base" in refusal.stdout + refusal.stderr
+    assert not (tmp_path / "wrong/share").exists()
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("kind", ["conda-4.9", "conda", "micromamba"])
+def test_a_lock_of_format_2_installs_before_and_after_it_moves_to_the_new_text(
+    version_2, tmp_path, make, kind
+):
+    for state in ("before", "after"):
+        client = Client(tmp_path / state, kind)
+        client.offer_publicly("macgpu", version_2)
+        install_lock(client, version_2, tmp_path / state / "env", name="lab")
+        assert installed(tmp_path / state / "env").keys() == {"app", "six"}
+        run("publish", make("new"), channel=version_2)
 
 
 @pytest.fixture

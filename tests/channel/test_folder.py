@@ -8,7 +8,7 @@ import pytest
 
 from macgpu.channel import add_extras, layout, open_channel, publish
 from macgpu.errors import MacgpuError
-from support.channels import findings, index, moments, offered, run, snapshot
+from support.channels import findings, moments, offered, run, snapshot, unstamped
 from support.cli import REPOSITORY
 
 
@@ -26,8 +26,8 @@ def test_a_missing_or_empty_folder_becomes_a_channel(tmp_path, leftovers):
             (folder / name).touch()
     assert open_channel(folder, create=True).entries() == []
     assert offered(folder) == {}
-    assert index(folder, "noarch")["info"] == {"subdir": "noarch"}
-    assert json.loads((folder / "macgpu-channel.json").read_text())["version"] == 1
+    assert unstamped(folder, "noarch")["info"] == {"subdir": "noarch"}
+    assert json.loads((folder / "macgpu-channel.json").read_text())["version"] == 3
     run("verify", channel=folder)
 
 
@@ -59,10 +59,10 @@ def test_reading_and_dry_runs_create_nothing(tmp_path, make):
 
 
 def test_a_newer_format_is_refused(channel, make):
-    (channel / "macgpu-channel.json").write_text('{"version": 3, "other": "layout"}')
+    (channel / "macgpu-channel.json").write_text('{"version": 4, "other": "layout"}')
     before = snapshot(channel)
     for command in (["publish", make("a")], ["list"], ["verify"], ["verify", "--repair"]):
-        assert "format 3" in run(*command, channel=channel, status=1).stderr
+        assert "format 4" in run(*command, channel=channel, status=1).stderr
     assert snapshot(channel) == before
 
 
@@ -87,6 +87,7 @@ def test_the_listing_has_what_the_builder_and_the_page_need(channel, make):
         "tested_on_mac": True,
         "fingerprint": "f00d",
         "holds_cudnn": False,
+        "holds_toolkit": False,
         "yank_reason": None,
     }
     assert (base["tested_on_mac"], base["fingerprint"]) == (False, None)
@@ -115,6 +116,17 @@ def test_the_table_keeps_each_package_on_one_line(stack):
     assert len(lines) == 6
     assert lines[1].endswith(r"yanked: [red]two lines \x1b[2J")
     assert lines[2].split()[:3] == ["cudatoolkit-mac-10.0-0.conda", "osx-64", "10.0"]
+
+
+def test_an_environment_file_with_a_secret_is_not_published(channel):
+    before, text = (
+        snapshot(channel),
+        b"channels: [https://ann:hunter2secret@example.org/c]\ndependencies: [six]\n",
+    )
+    with pytest.raises(MacgpuError) as refusal:
+        add_extras(open_channel(channel), {layout.DOCTOR: b"doctor", "environments/lab.yml": text})
+    assert "environments/lab.yml" in str(refusal.value) and "hunter2" not in str(refusal.value)
+    assert snapshot(channel) == before
 
 
 def test_extras_may_be_replaced_and_equal_bytes_change_nothing(channel):

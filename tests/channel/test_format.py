@@ -1,11 +1,11 @@
-"""Channels of format 1 stay readable, and the channel's docs stay true."""
+"""Channels of formats 1 and 2 stay readable, and the channel's docs stay true."""
 
 import json
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
-from string import Template
 
 import pytest
 import yaml
@@ -14,28 +14,20 @@ from click.testing import CliRunner
 from macgpu.channel import layout, open_channel
 from macgpu.checksums import checksums
 from macgpu.cli import cli
-from support.channels import findings, offered, run, snapshot
+from support.channels import findings, lose_catalogs, offered, run, snapshot
 from support.cli import REPOSITORY
-from support.packages import make_package, stub_channel
+from support.locks import add_lock
+from support.old_channels import RELEASED_FINGERPRINT, description, old_channel
+from support.packages import stub_channel
 
-RELEASED_FINGERPRINT = "7ea3be705f5a3586ea9811d09e456b0b"  # Of cudatoolkit-mac-10.0-cuda100_0, by macgpu 0.1.
-VERSION_1 = yaml.safe_load(
-    Path(__file__).with_name("version-1.yaml").read_text().replace("5eed", RELEASED_FINGERPRINT)
-)
+VERSION_1 = description(1)
 MANUAL = (REPOSITORY / "docs/channel.md").read_text()
 FORMAT = (REPOSITORY / "docs/internals/channel-format.md").read_text()
 
 
 @pytest.fixture
 def version_1(tmp_path):
-    folder, figures = tmp_path / "version 1", {}
-    for label, package in VERSION_1["packages"].items():
-        path = make_package(folder / package.get("subdir", "osx-64"), **package)
-        figures |= {f"{label}_{key}": value for key, value in vars(checksums(path)).items()}
-    for path, text in VERSION_1["files"].items():
-        (folder / path).parent.mkdir(exist_ok=True)
-        (folder / path).write_text(Template(text).substitute(figures))
-    return folder
+    return old_channel(1, tmp_path / "version 1")
 
 
 def test_a_version_1_channel_can_be_read_and_changed(version_1, make):
@@ -51,22 +43,86 @@ def test_a_version_1_channel_can_be_read_and_changed(version_1, make):
     assert findings("verify", channel=version_1) == []
 
 
-@pytest.mark.parametrize(
-    "command", [["list"], ["verify", "--repair"], ["yank", "old-1.0-0", "--reason", "Crashes at import"]]
-)
-def test_nothing_that_a_version_1_catalog_holds_is_lost(version_1, command):
-    def stored():
-        return {**json.loads((version_1 / layout.CATALOG).read_text()), "page": "is made again"}
+def is_within(old, new):
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    return old == new
 
-    before = stored()
-    run(*command, channel=version_1)
-    assert stored() == before
-    rows = json.loads(run("list", "--json", channel=version_1).stdout)["packages"]
-    for row in rows:
-        facts = before["packages"].pop(f"{row['subdir']}/{row['filename']}")
-        known = facts.pop("record") | facts | {"filename": row["filename"]}
-        assert row == {key: known[key] for key in row}
-    assert before["packages"] == {}
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    "command", [["verify", "--repair"], ["yank", "old-1.0-0", "--reason", "Crashes at import"]]
+)
+def test_nothing_that_an_old_catalog_holds_is_lost(tmp_path, version, command):
+    folder = old_channel(version, tmp_path / "old")
+    before, listed = (
+        json.loads((folder / layout.CATALOG).read_text()),
+        run("list", "--json", channel=folder).stdout,
+    )
+    run(*command, channel=folder)
+    after = json.loads((folder / layout.CATALOG).read_text())
+    assert is_within({**before, "version": 3, "page": after["page"]}, after)
+    assert run("list", "--json", channel=folder).stdout == listed
+    assert (folder / layout.CATALOG_COPY).read_bytes() == (folder / layout.CATALOG).read_bytes()
+    assert findings("verify", channel=folder) == []
+
+
+def test_a_version_2_lock_verifies_and_moves_to_the_exact_text_with_the_next_change(version_2, make):
+    before = snapshot(version_2)
+    assert findings("verify", channel=version_2) == []
+    assert "no checksums yet" in run("verify", channel=version_2).stderr
+    assert snapshot(version_2) == before
+
+    run("publish", make("new"), channel=version_2)
+    pins = yaml.safe_load((version_2 / "environments/lab.lock.yml").read_text())["dependencies"]
+    files = (version_2 / "osx-64/app-1.0-0.conda", version_2 / "frozen/noarch/six-1.0-0.conda")
+    assert pins == [f"{file.name[:3]}==1.0=0[md5={checksums(file).md5}]" for file in files]
+    assert run("verify", channel=version_2).stderr == ""
+
+
+def test_a_version_2_lock_is_revision_1_and_can_be_restored(version_2):
+    add_lock(open_channel(version_2), "lab", version="2.0", with_file=True)
+    run("lock", "restore", "lab", 1, channel=version_2)
+    assert open_channel(version_2).catalog().locks["lab"].specs == ("app",)
+    assert findings("verify", channel=version_2) == []
+
+
+def test_a_version_2_journal_is_finished(tmp_path):
+    folder = old_channel(2, tmp_path / "interrupted", ("files", "interrupted"))
+    assert findings("verify", channel=folder) == []
+    assert not (folder / ".macgpu/staging").exists()
+    pruned = [entry.path for entry in open_channel(folder).catalog().all_packages() if entry.pruned]
+    assert pruned == ["frozen/noarch/six-0.9-0.conda", "osx-64/gone-1.0-0.conda", "noarch/old-1.0-0.tar.bz2"]
+    assert not any((folder / path).exists() for path in pruned)
+
+
+def test_a_version_2_mirror_with_no_catalog_is_repaired(version_2, make):
+    before, indexed = open_channel(version_2).catalog(), offered(version_2)
+    shutil.rmtree(version_2 / ".macgpu")
+    lose_catalogs(version_2)
+    run("verify", "--repair", channel=version_2)
+    assert (open_channel(version_2).catalog().locks, offered(version_2)) == (before.locks, indexed)
+    assert "name-taken" in run("publish", make("gone", files={"a": b""}), channel=version_2, status=1).stderr
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_a_version_2_catalog_that_is_older_than_the_indexes_undoes_no_yank(version_2, is_upgraded):
+    older = json.loads((version_2 / layout.CATALOG).read_text())
+    older["packages"]["noarch/old-1.0-0.tar.bz2"]["yank_reason"], older["page"] = None, "of that time"
+    if is_upgraded:
+        run("verify", "--repair", channel=version_2)
+    (version_2 / layout.CATALOG).write_text(json.dumps(older))
+    assert "older than the indexes" in run("prune", channel=version_2, status=1).stderr
+    found = findings("verify", "--repair", channel=version_2)
+    assert (("history-lost", "noarch/old-1.0-0.tar.bz2") in found) != is_upgraded
+    assert set(offered(version_2)) == {"app-1.0-0.conda"}
+
+
+def test_a_secret_that_an_earlier_release_published_is_found(version_2, tmp_path):
+    text = b"channels: [https://ann:hunter2secret@example.org/c]\ndependencies: [app]\n"
+    (version_2 / "environments/lab.yml").write_bytes(text)
+    assert ("published-secret", "environments/lab.yml") in findings("verify", channel=version_2, status=1)
+    assert "hunter2" not in run("verify", channel=version_2, status=1).output
 
 
 @pytest.fixture
@@ -127,7 +183,7 @@ def test_the_manual_lists_every_key_of_the_listing(channel):
 
 def test_the_manual_says_which_paths_are_public():
     rows = re.findall(r"^\| `(\S+)` \| (yes|no) \|", FORMAT, re.MULTILINE)
-    assert {layout.CATALOG, layout.PAGE, layout.DOCTOR, layout.MUTEX} < {path for path, _ in rows}
+    assert {*layout.CATALOGS, layout.PAGE, layout.DOCTOR, layout.MUTEX} < {path for path, _ in rows}
     for path, public in rows:
         assert layout.is_public(path.replace("SUBDIR", "noarch")) == (public == "yes"), path
 
@@ -138,9 +194,19 @@ def test_the_manuals_commands_run(tmp_path, make, monkeypatch):
     make("cudnn-mac", "7.4.2", "cuda100_external_0", depends=["cudatoolkit-mac 10.0.*"])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MACGPU_CONDA_FORGE", str(stub_channel(tmp_path / "forge", {})))
+    for version in ("1.0", "2.0", "3.0"):
+        add_lock(open_channel(tmp_path / "channel", create=True), "vision", version=version)
     blocks = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL))
     commands = [shlex.split(line, comments=True) for line in blocks.splitlines()]
-    assert {command[1] for command in commands} == {"publish", "list", "patch", "yank", "prune", "verify"}
+    assert {command[1] for command in commands} == {
+        "publish",
+        "list",
+        "patch",
+        "yank",
+        "lock",
+        "prune",
+        "verify",
+    }
     for _, *words in commands:
         expanded = [str(path) for word in words for path in (Path().glob(word) if "*" in word else [word])]
         result = CliRunner().invoke(cli, expanded, catch_exceptions=False)

@@ -1,4 +1,4 @@
-"""What format 2 stores, and in what one copy of a channel is behind another."""
+"""What the catalog stores, and in what one copy of a channel is behind another."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from macgpu.channel import add_extras, open_channel
+from macgpu.channel import add_extras, layout, open_channel
 from macgpu.channel.storage.entries import Entry, Patch, SmokeResult
 from macgpu.channel.storage.history import behind_in
 from macgpu.channel.storage.locks import Lock
@@ -46,18 +46,12 @@ def behind(copy, other):
     return behind_in(open_channel(copy).catalog(), open_channel(other).catalog())
 
 
-def version(channel):
-    return json.loads((channel / "macgpu-channel.json").read_text())["version"]
-
-
 PATCH = f"patch of numpy in the depends of {BASE}"
 CHANGES = [
-    (base(yank_reason="broken"), f"the latest yank of {BASE}"),
-    (base(yank_reason="worse"), f"the latest yank of {BASE}"),
-    (base(pruned=True), f"the latest pruning of {BASE}"),
-    (base(pruned=False), f"the undoing of the pruning of {BASE}"),
+    (base(yank_reason="broken"), f"the latest yank of {BASE} (reason: broken)"),
+    (base(yank_reason="worse"), f"the latest yank of {BASE} (reason: worse)"),
     (base(yank_reason=None), f"the undoing of the yank of {BASE}"),
-    (base(yank_reason="broken"), f"the latest yank of {BASE}"),
+    (base(yank_reason="again"), f"the latest yank of {BASE} (reason: again)"),
     (base(patches=(Patch("depends", "numpy", ("numpy <2",), "ABI"),)), f"the latest {PATCH}"),
     (base(patches=()), f"the undoing of the {PATCH}"),
     (base(smoke_results=(SmokeResult("GTX", "10.13.6", "17G", "", True, ""),)), f"a smoke result of {BASE}"),
@@ -69,13 +63,13 @@ CHANGES = [
 ]
 
 
-def test_every_earlier_copy_is_behind_and_no_later_one_is(channel, tmp_path):
+def test_a_copy_is_behind_in_the_change_that_it_missed_and_no_later_one_is(channel, tmp_path):
     copies = []
     for change, words in CHANGES:
         copies.append(shutil.copytree(channel, tmp_path / str(len(copies))))
         store(channel, change)
         assert behind(copies[-1], channel) == [words]
-        assert all(behind(copy, channel) and not behind(channel, copy) for copy in copies)
+        assert not any(behind(channel, copy) for copy in copies)
         assert behind(channel, channel) == []
 
 
@@ -83,7 +77,8 @@ def test_copies_that_went_different_ways_are_each_behind_until_the_change_is_rep
     copy = shutil.copytree(channel, tmp_path / "copy")
     run("yank", BASE, "--reason", "one", channel=channel)
     run("yank", BASE, "--reason", "other", channel=copy)
-    assert behind(copy, channel) == behind(channel, copy) == [f"the latest yank of {BASE}"]
+    assert behind(copy, channel) == [f"the latest yank of {BASE} (reason: one)"]
+    assert behind(channel, copy) == [f"the latest yank of {BASE} (reason: other)"]
     run("yank", BASE, "--reason", "other", channel=channel)
     assert behind(channel, copy) == []
 
@@ -104,15 +99,24 @@ def test_an_older_extra_is_behind_but_one_of_unknown_age_is_not(channel, tmp_pat
     assert behind(channel, older) == behind(channel, unrelated) == []
 
 
-@pytest.mark.parametrize("position", [2, 6, 8, 9, 11])
-def test_a_channel_takes_format_2_with_the_first_thing_that_format_1_would_drop(channel, position):
-    run("yank", BASE, "--reason", "broken", channel=channel)
-    assert version(channel) == 1
-    change = CHANGES[position][0]
-    wanted = change(open_channel(channel).catalog())
-    store(channel, change)
-    assert version(channel) == 2
-    assert replace(open_channel(channel).catalog(), page="") == replace(wanted, page="")
+def test_all_that_is_stored_is_read_back(channel):
+    for change in (base(pruned=True, holds_toolkit=True), *(change for change, _ in CHANGES)):
+        wanted = change(open_channel(channel).catalog())
+        store(channel, change)
+        assert replace(open_channel(channel).catalog(), page="", history={}) == replace(
+            wanted, page="", history={}
+        )
+
+
+def test_a_catalog_that_lacks_a_field_or_has_an_unknown_one_is_read(channel):
+    store(channel, locks(a="base"))
+    before, document = open_channel(channel).catalog(), json.loads((channel / layout.CATALOG).read_text())
+    document["packages"][BASE] = {"record": document["packages"][BASE]["record"], "later": 1}
+    del document["locks"]["a"]["revision"], document["locks"]["a"]["request"], document["earlier"]
+    for path in layout.CATALOGS:
+        (channel / path).write_text(json.dumps({**document, "later": {}}))
+    assert open_channel(channel).catalog() == before
+    assert findings("verify", channel=channel) == []
 
 
 @pytest.mark.parametrize(
@@ -124,11 +128,15 @@ def test_a_channel_takes_format_2_with_the_first_thing_that_format_1_would_drop(
         ("frozen", {BASE: {"record": {}}}),
         ("micromamba", SIX),
         ("history", {"lock of a": [1]}),
+        ("earlier", {"b": [{"packages": [BASE]}]}),
+        ("earlier", {"a": [{"packages": [SIX]}]}),
+        ("earlier", {"a": [{"revision": "1"}]}),
     ],
 )
-def test_damage_to_what_format_2_added_is_found(channel, key, value):
+def test_a_value_of_the_wrong_kind_is_damage_even_in_both_copies(channel, key, value):
     store(channel, locks(a="base"))
     assert findings("verify", channel=channel) == []
-    path = channel / "macgpu-channel.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), key: value}))
-    assert findings("verify", channel=channel, status=1) == [("damaged-catalog", path.name)]
+    document = {**json.loads((channel / layout.CATALOG).read_text()), key: value}
+    for path in layout.CATALOGS:
+        (channel / path).write_text(json.dumps(document))
+    assert findings("verify", channel=channel, status=1) == [("damaged-catalog", layout.CATALOG)]

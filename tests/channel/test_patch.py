@@ -67,7 +67,7 @@ def test_a_spec_is_stored_as_old_clients_read_it(stack, typed, stored):
         (["--depends", "cudatoolkit-mac 10.1.*"], 1, "built for CUDA 10.0"),
         (["--depends", "kernels-mac"], 1, "cannot depend on"),
         (["--drop", "nunpy"], 1, "cudatoolkit-mac, cudnn-mac, numpy"),
-        (["--undo"], 2, "no change or reason"),
+        (["--undo"], 2, "no change and no reason"),
         ([], 2, "Give --depends"),
     ],
 )
@@ -80,7 +80,7 @@ def test_a_patch_that_would_break_the_package_is_refused(stack, options, status,
 def test_a_dry_run_and_a_repeat_change_nothing(stack):
     before = snapshot(stack)
     assert "Would patch" in patch(stack, *NUMPY, "--dry-run").stdout
-    assert "Already so" in patch(stack, "--depends", "numpy >=1.16").stdout
+    assert "Already patched" in patch(stack, "--depends", "numpy >=1.16").stdout
     assert snapshot(stack) == before
 
 
@@ -97,23 +97,6 @@ def test_it_outlasts_a_yank_a_repair_and_publishing_the_file_again(stack, tmp_pa
     assert offered(stack) == patched
 
 
-def test_a_patch_and_a_lock_outlast_the_catalog(stack):
-    patch(stack, *NUMPY)
-    add_lock(open_channel(stack), "lab")
-    before, patched = open_channel(stack).catalog(), offered(stack)
-    (stack / "macgpu-channel.json").unlink()
-
-    found = findings("verify", "--repair", channel=stack)
-
-    after = open_channel(stack).catalog()
-    assert {code for code, _ in found} == {"rebuilt"}
-    assert offered(stack) == patched
-    assert (after.lock_files(), after.micromamba) == (before.lock_files(), before.micromamba)
-    assert [each.change for each in after.entries[KERNELS].patches] == [
-        each.change for each in before.entries[KERNELS].patches
-    ]
-
-
 def test_it_warns_of_each_lock_that_names_the_package(channel):
     add_lock(open_channel(channel), "with", "osx-64/base-1.0-0.conda")
     add_lock(open_channel(channel), "without")
@@ -123,7 +106,7 @@ def test_it_warns_of_each_lock_that_names_the_package(channel):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["conda-4.9", "micromamba"])
+@pytest.mark.parametrize("kind", [pytest.param("conda-4.9", marks=pytest.mark.optin), "micromamba"])
 def test_a_client_follows_the_patch(tmp_path, make, kind):
     channel = tmp_path / "macgpu"
     run("publish", make("a", "1.0"), make("a", "2.0"), make("b", depends=["a"]), channel=channel)

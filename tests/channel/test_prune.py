@@ -42,6 +42,9 @@ def test_what_a_lock_names_stays_and_so_does_micromamba(channel):
     assert pruned(channel) == set()
 
     add_lock(open_channel(channel), "a", version="2.0")
+    assert pruned(channel) == set()
+    assert "macgpu lock drop a REVISION` for revision 1" in run("prune", channel=channel).stderr
+    run("lock", "drop", "a", 1, channel=channel)
     assert pruned(channel) == {BASE, "frozen/noarch/six-1.0-0.conda"}
     assert list(index(channel, "frozen/noarch")["packages.conda"]) == ["six-2.0-0.conda"]
     assert findings("verify", channel=channel) == []

@@ -7,12 +7,10 @@ import shutil
 import pytest
 
 from macgpu.channel import add_extras, open_channel
-from support.channels import findings, index, offered, run, snapshot
-from support.packages import make_package
+from support.channels import findings, run, snapshot
 
 BASE = "osx-64/base-1.0-0.conda"
 INDEX = "osx-64/repodata.json"
-CATALOG = "macgpu-channel.json"
 EXTRA = "environments/a.yml"
 
 
@@ -128,74 +126,6 @@ def test_lost_indexes_and_the_page_are_rebuilt_exactly(full, damage):
     assert findings("verify", "--repair", channel=full) == notes
     assert snapshot(full) == before
     assert findings("verify", "--repair", channel=full) == []
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        None,
-        b"",
-        b'{"version": 1, "packa',
-        b"[]",
-        b'{"version": "1"}',
-        b'{"version": 1, "page": "", "extras": {}, "packages": {"osx-64/a-1-0.conda": {"record": 3}}}',
-        b'{"version": 1, "page": "", "extras": {"../a": ""}, "packages": {}}',
-    ],
-)
-def test_a_lost_catalog_stops_publishing_and_is_rebuilt_from_the_packages(full, make, content):
-    entries, indexed = open_channel(full).entries(), index(full)
-    (full / CATALOG).unlink() if content is None else (full / CATALOG).write_bytes(content)
-    assert findings("verify", channel=full, status=1) == [("damaged-catalog", CATALOG)]
-    assert "verify --repair" in run("publish", make("a"), channel=full, status=1).stderr
-
-    assert ("history-lost", "osx-64/old-1.0-0.conda") in findings("verify", "--repair", channel=full)
-    assert index(full) == indexed
-    assert not content or (full / ".macgpu/damaged-catalog.json").read_bytes() == content
-    run("yank", "old-1.0-0.conda", "--reason", "superseded", channel=full)
-    assert open_channel(full).entries() == entries
-    assert open_channel(full).extras() == [EXTRA, "macgpu-doctor.pyz"]
-
-
-def test_with_only_the_packages_left_the_whole_ones_are_taken(full):
-    names = {entry.filename for entry in open_channel(full).entries()}
-    for path in (CATALOG, INDEX, "noarch/repodata.json", "index.html"):
-        (full / path).unlink()
-    cut(full / BASE)
-    make_package(full / "osx-64", "misplaced", subdir="noarch")
-    found = findings("verify", "--repair", channel=full, status=1)
-    assert {("history-lost", INDEX), ("stray-file", BASE), ("stray-file", "osx-64/misplaced-1.0-0.conda")} < {
-        *found
-    }
-    assert set(offered(full)) == names - {"base-1.0-0.conda"}
-
-
-@pytest.mark.parametrize("lost", [INDEX, CATALOG])
-def test_a_repair_blesses_neither_a_replaced_file_nor_a_stray(channel, lost):
-    indexed = index(channel)
-    make_package(channel / "osx-64", "base", files={"share/base.txt": b"other"})
-    make_package(channel / "osx-64", "stray")
-    (channel / lost).unlink()
-    found = findings("verify", "--repair", channel=channel, status=1)
-    assert found[-2:] == [("stray-file", "osx-64/stray-1.0-0.conda"), ("altered-file", BASE)]
-    assert index(channel) == indexed
-
-
-def test_a_file_that_was_altered_when_the_catalog_was_lost_gets_its_facts_back(full, tmp_path):
-    package = tmp_path / "built/marked-1.0-0.conda"
-    (entry,) = (entry for entry in open_channel(full).entries() if entry.holds_cudnn)
-    cut(full / entry.path)
-    (full / CATALOG).unlink()
-    run("verify", "--repair", channel=full, status=1)
-    run("publish", package, channel=full)
-    assert entry in open_channel(full).entries()
-
-
-def test_a_repair_takes_records_from_the_packages_and_not_from_the_catalog(channel):
-    before = snapshot(channel)
-    edit_json(channel / CATALOG, lambda document: document["packages"][BASE]["record"].update(depends=["x"]))
-    run("verify", channel=channel, status=1)
-    run("verify", "--repair", channel=channel)
-    assert snapshot(channel) == before
 
 
 def test_a_repair_forgets_a_deleted_extra(full):

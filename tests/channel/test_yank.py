@@ -3,9 +3,9 @@ from unittest.mock import ANY
 
 import pytest
 
-from macgpu.channel import add_extras, open_channel
+from macgpu.channel import add_extras, layout, open_channel
 from macgpu.channel.upkeep.yanking import yank
-from support.channels import index, offered, run, snapshot
+from support.channels import index, offered, run, snapshot, unstamped
 
 CUDNN = "cudnn-mac-7.4.2-cuda100_external_0.conda"
 KERNELS = "kernels-mac-1.0-cuda100_0.conda"
@@ -19,7 +19,7 @@ def warnings(channel, file):
 
 
 def test_a_yank_keeps_the_file_and_can_be_undone_exactly(stack):
-    before = snapshot(stack)
+    before, indexed = snapshot(stack), unstamped(stack, "noarch")
     assert (
         run("yank", VISION, "--reason", "Crashes at import", channel=stack).output
         == f"Yanked noarch/{VISION}\n"
@@ -30,13 +30,14 @@ def test_a_yank_keeps_the_file_and_can_be_undone_exactly(stack):
     assert "Crashes at import" in (stack / "index.html").read_text()
     run("verify", channel=stack)
     run("yank", VISION, "--undo", channel=stack)
-    assert snapshot(stack) == {**before, "macgpu-channel.json": ANY}  # That remembers the yank.
+    assert unstamped(stack, "noarch") == indexed
+    assert snapshot(stack) == before | dict.fromkeys((*layout.CATALOGS, *layout.INDEXES), ANY)
 
 
 def test_a_yank_outlasts_later_publishing_even_of_the_same_bytes(stack, make, tmp_path):
     run("yank", VISION, "--reason", "broken", channel=stack)
     result = run("publish", make("a", subdir="noarch"), tmp_path / "built" / VISION, channel=stack)
-    assert "It stays yanked: broken" in result.stderr
+    assert "stays yanked: broken" in result.stderr
     assert VISION not in offered(stack)
 
 

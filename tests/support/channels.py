@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 from click.testing import CliRunner
 
+from macgpu.channel import layout
 from macgpu.cli import cli
 
 
@@ -34,6 +35,23 @@ def snapshot(folder):
 
 def index(channel, subdir="osx-64"):
     return json.loads(Path(channel, subdir, "repodata.json").read_text())
+
+
+def unstamped(channel, subdir="osx-64"):
+    """An index without the stamp, which changes with every change of the channel."""
+    document = index(channel, subdir)
+    del document["info"]["macgpu_catalog"]
+    return document
+
+
+def public(channel):
+    """The bytes of each file outside the private folder."""
+    return {path: data for path, data in snapshot(channel).items() if data and not path.startswith(".macgpu")}
+
+
+def lose_catalogs(channel):
+    for path in layout.CATALOGS:
+        Path(channel, path).unlink(missing_ok=True)
 
 
 def offered(channel):

@@ -9,6 +9,7 @@ import re
 SUBDIRS = ("osx-64", "noarch")
 FROZEN = "frozen"
 FROZEN_SUBDIRS = tuple(f"{FROZEN}/{subdir}" for subdir in SUBDIRS)
+ALL_SUBDIRS = (*SUBDIRS, *FROZEN_SUBDIRS)
 
 INDEX = "repodata.json"
 CATALOG = "macgpu-channel.json"
@@ -32,7 +33,7 @@ FROZEN_INDEXES = tuple(f"{subdir}/{INDEX}" for subdir in FROZEN_SUBDIRS)
 # Other indexers write these, and clients read them in preference to repodata.json.
 RIVAL_INDEXES = tuple(
     f"{subdir}/{name}"
-    for subdir in (*SUBDIRS, *FROZEN_SUBDIRS)
+    for subdir in ALL_SUBDIRS
     for name in (f"current_{INDEX}", f"{INDEX}.bz2", f"{INDEX}.zst", "repodata_shards.msgpack.zst")
 )
 
@@ -66,7 +67,7 @@ def index_path(subdir: str) -> str:
 def is_package(path: str) -> bool:
     """Whether a path is that of a published or a frozen package."""
     subdir, _, filename = path.rpartition("/")
-    return subdir in (*SUBDIRS, *FROZEN_SUBDIRS) and is_package_name(filename)
+    return subdir in ALL_SUBDIRS and is_package_name(filename)
 
 
 def is_frozen(path: str) -> bool:

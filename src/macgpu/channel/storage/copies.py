@@ -28,7 +28,7 @@ def read_file(root: Path, path: str, limit: int = -1) -> bytes | None:
 def index_stamps(root: Path) -> dict[str, str]:
     """The stamp of each index that has one, by subdir."""
     stamps = {}
-    for subdir in (*layout.SUBDIRS, *layout.FROZEN_SUBDIRS):
+    for subdir in layout.ALL_SUBDIRS:
         with suppress(PermissionError):  # `verify` reports that, and a repair fixes it.
             stamps[subdir] = stamp_in(read_file(root, layout.index_path(subdir), _STAMP_REACH) or b"")
     return {subdir: stamp for subdir, stamp in stamps.items() if stamp}
@@ -73,14 +73,19 @@ class Copies:
         """The subdirs whose index may hold a change that `catalog` lacks."""
         if self.stamps or catalog.stamp:
             return [subdir for subdir, stamp in self.stamps.items() if not catalog.includes(stamp)]
-        # Formats 1 and 2 have no stamps. There the page, whose hash the catalog holds, shows every change.
-        if has_digest(self._root / layout.PAGE, catalog.page) or is_unfinished(self._root):
+        # Formats 1 and 2 have no stamps. A later change shows in the page, whose hash the catalog holds, or in
+        # both files of a lock.
+        if is_unfinished(self._root):
             return []
-        subdirs = (*layout.SUBDIRS, *layout.FROZEN_SUBDIRS)
-        differing = [subdir for subdir in subdirs if self._disagrees(subdir, catalog)]
-        locks = catalog.lock_files().items()
-        has_other_lock = any(read_file(self._root, path) not in (None, data) for path, data in locks)
-        return differing or list(layout.FROZEN_SUBDIRS if has_other_lock else ())
+        other = {
+            p for p, data in catalog.lock_files().items() if read_file(self._root, p) not in (None, data)
+        }
+        has_other_lock = any({layout.lock_path(n), layout.explicit_path(n)} <= other for n in catalog.locks)
+        if not has_other_lock and has_digest(self._root / layout.PAGE, catalog.page):
+            return []
+        differing = [subdir for subdir in layout.ALL_SUBDIRS if self._disagrees(subdir, catalog)]
+        has_new_lock = len([*self._root.glob(layout.explicit_path("[!.]*"))]) > len(catalog.locks)
+        return differing or list(layout.FROZEN_SUBDIRS if has_other_lock or has_new_lock else ())
 
     def _disagrees(self, subdir: str, catalog: Catalog) -> bool:
         try:

@@ -32,7 +32,7 @@ _PACKAGE = re.compile(r"(.+)-([^-]+)-([^-]+)")
 
 def salvage(channel: Channel, copies: Copies, older: Catalog | None) -> tuple[Catalog, list[Finding]]:
     """Entries whose records come from an index are marked `from_index`, for a repair to audit again."""
-    subdirs = copies.newer_indexes(older) if older else [*layout.SUBDIRS, *layout.FROZEN_SUBDIRS]
+    subdirs = copies.newer_indexes(older) if older else layout.ALL_SUBDIRS
     work = _Salvage(channel, older)
     for subdir in subdirs:
         work.take_index(subdir)
