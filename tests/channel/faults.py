@@ -28,9 +28,9 @@ PAGE = 4096
 def import_everything():
     """Once, and not in every child."""
     for package in ("macgpu.audit", "macgpu.channel", "macgpu.commands"):
-        for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
+        for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
             importlib.import_module(module.name)
-    for name in ("rattler", "rich.filesize", "yaml"):
+    for name in ("jinja2", "rattler", "rich.filesize", "yaml"):
         importlib.import_module(name)
 
 
@@ -58,8 +58,10 @@ def kill_after_changes(channel, count):
     states = []
 
     def is_due():
-        found = {path: path.lstat() for path in channel.rglob("*")}
-        state = {path: (each.st_ino, each.st_size, each.st_mode) for path, each in found.items()}
+        paths = (
+            f"{folder}/{name}" for folder, *names in os.walk(channel) for name in itertools.chain(*names)
+        )
+        state = {path: ((each := os.lstat(path)).st_ino, each.st_size, each.st_mode) for path in paths}
         if states[-1:] != [state]:
             states.append(state)
         return len(states) > count

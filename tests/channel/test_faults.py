@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from macgpu.channel import open_channel
-from support.channels import findings, offered, run, snapshot
+from support.channels import findings, lose_catalogs, offered, run, snapshot
 from support.cli import MACGPU
 from support.faults import may_mount
+from support.locks import add_lock
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +29,7 @@ def runs(fault, template, *arguments, launcher=()):
     return failed, finished
 
 
-def assert_old_or_new_and_then_mended(template, *arguments):
+def assert_old_or_new_and_then_finished(template, *arguments):
     killed, finished = runs("kill", template, *arguments)
     old, new = offered(template), offered(finished)
     seen = [offered(channel) for channel in killed]
@@ -40,16 +41,18 @@ def assert_old_or_new_and_then_mended(template, *arguments):
         assert snapshot(channel) == snapshot(finished)
 
 
+@pytest.mark.optin
 def test_kill_at_every_step_of_a_publish(channel, make):
-    assert_old_or_new_and_then_mended(channel, "publish", make("a"), make("b", suffix=".tar.bz2"))
+    assert_old_or_new_and_then_finished(channel, "publish", make("a"), make("b", suffix=".tar.bz2"))
 
 
 def test_kill_at_every_step_of_a_yank(channel):
-    assert_old_or_new_and_then_mended(channel, "yank", "base-1.0-0.conda", "--reason", "broken")
+    assert_old_or_new_and_then_finished(channel, "yank", "base-1.0-0.conda", "--reason", "broken")
 
 
+@pytest.mark.optin
 def test_kill_at_every_step_of_a_patch(channel):
-    assert_old_or_new_and_then_mended(channel, "patch", "base-1.0-0", "--depends", "six", "--reason", "x")
+    assert_old_or_new_and_then_finished(channel, "patch", "base-1.0-0", "--depends", "six", "--reason", "x")
 
 
 def test_kill_at_every_step_of_a_prune(channel):
@@ -61,6 +64,31 @@ def test_kill_at_every_step_of_a_prune(channel):
         assert snapshot(left) in (snapshot(channel), snapshot(finished))
 
 
+@pytest.mark.optin
+@pytest.mark.parametrize("words", [["lock", "restore", "lab", "1"], ["lock", "drop", "lab"]], ids=" ".join)
+def test_kill_at_every_step_of_a_change_to_a_lock(channel, words):
+    for version in ("1.0", "2.0"):
+        add_lock(open_channel(channel), "lab", version=version, with_file=True)
+    killed, finished = runs("kill", channel, *words)
+    assert len(killed) > 3
+    for left in killed:
+        assert findings("verify", channel=left) == []
+        assert snapshot(left) in (snapshot(channel), snapshot(finished))
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("is_lost", [False, True], ids=["of format 2", "with no catalog"])
+def test_kill_at_every_step_of_a_repair(version_2, is_lost):
+    if is_lost:
+        lose_catalogs(version_2)
+    killed, finished = runs("kill", version_2, "verify", "--repair")
+    assert len(killed) > 3
+    for left in killed:
+        run("verify", "--repair", channel=left)
+        assert snapshot(left) == snapshot(finished)
+
+
+@pytest.mark.optin
 def test_kill_at_every_step_of_making_a_channel(tmp_path, make):
     (tmp_path / "empty").mkdir()
     killed, finished = runs("kill", tmp_path / "empty", "publish", make("a"))
@@ -87,6 +115,7 @@ def interrupted(channel, make):
     return next(left for left in killed if (left / ".macgpu/staging/journal.json").exists()), finished
 
 
+@pytest.mark.optin
 def test_every_kind_of_next_run_finishes_the_change_even_if_it_is_killed_too(channel, make, tmp_path):
     left, finished = interrupted(channel, make)
     before = snapshot(left)
@@ -102,7 +131,7 @@ def test_every_kind_of_next_run_finishes_the_change_even_if_it_is_killed_too(cha
         assert snapshot(again) == snapshot(finished)
 
 
-@pytest.mark.parametrize("command", ["publish", "yank"])
+@pytest.mark.parametrize("command", [pytest.param("publish", marks=pytest.mark.optin), "yank"])
 def test_a_disk_that_fills_at_every_page(channel, make, command):
     noise = {"share/noise": random.Random(1).randbytes(30_000)}
     publishing = [make("a", files=noise), make("b", subdir="noarch")]
@@ -115,6 +144,27 @@ def test_a_disk_that_fills_at_every_page(channel, make, command):
         assert snapshot(left) == snapshot(channel)
     assert offered(finished) != offered(channel)
     run("verify", channel=finished)
+
+
+@pytest.mark.parametrize("is_mirror", [False, pytest.param(True, marks=pytest.mark.optin)])
+def test_prune_works_on_a_disk_with_no_free_page_even_if_it_frees_only_one(channel, is_mirror):
+    add_lock(open_channel(channel), "lab")
+    run("yank", "base-1.0-0", "--reason", "broken", channel=channel)
+    if is_mirror:
+        shutil.rmtree(channel / ".macgpu")
+    failed, finished = runs("fill", channel, "prune", launcher=may_mount())
+    assert failed == []
+    run("prune", channel=channel)
+    assert snapshot(finished) == snapshot(channel)
+
+
+def test_a_revision_can_be_dropped_on_a_full_disk(channel):
+    for version in ("1.0", "2.0"):
+        add_lock(open_channel(channel), "lab", version=version)
+    failed, finished = runs("fill", channel, "lock", "drop", "lab", "1", launcher=may_mount())
+    assert failed == []
+    run("lock", "drop", "lab", 1, channel=channel)
+    assert snapshot(finished) == snapshot(channel)
 
 
 def test_publishers_that_start_together_on_a_new_folder_all_land(tmp_path, make):

@@ -191,7 +191,7 @@ def test_the_manual_says_which_paths_are_public():
 @pytest.mark.slow
 def test_the_manuals_commands_run(tmp_path, make, monkeypatch):
     make("cudatoolkit-mac", "10.0")
-    make("cudnn-mac", "7.4.2", "cuda100_external_0", depends=["cudatoolkit-mac 10.0.*"])
+    make("cudnn-mac", "7.4.2", "cuda100_external_2", depends=["cudatoolkit-mac 10.0"])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MACGPU_CONDA_FORGE", str(stub_channel(tmp_path / "forge", {})))
     for version in ("1.0", "2.0", "3.0"):

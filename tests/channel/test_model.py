@@ -106,7 +106,7 @@ class World:
     def do_damage_one_copy(self):
         before, path = public(self.folder), self.folder / self.pick(layout.CATALOGS)
         data = bytearray(path.read_bytes())
-        data[self.random.randrange(20, len(data))] ^= 1
+        data[self.random.randrange(len(data))] ^= 1
         path.write_bytes(self.pick([b"", bytes(data), self.pick(self.catalogs)]))
         (self.folder / self.pick([*layout.INDEXES, layout.PAGE])).unlink()
         self.run("verify", "--repair")

@@ -216,7 +216,7 @@ def test_only_a_package_with_cudnns_library_is_said_to_hold_it(channel, make):
 def test_a_missing_dependency_of_our_own_is_refused(refuse, channel, make, spec, cause):
     package = make("a", depends=["numpy >=1.16", "__osx >=10.13", spec])
     assert refuse(package) == [("missing-dependency", package.name)]
-    assert f"It needs {spec}, and {cause}." in run("publish", package, channel=channel, status=1).stderr
+    assert f"needs {spec}, and {cause}." in run("publish", package, channel=channel, status=1).stderr
 
 
 def test_every_recipes_package_counts_as_our_own(refuse, make):

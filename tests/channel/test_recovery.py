@@ -69,6 +69,7 @@ DAMAGE = {
     "a list": lambda path, made: path.write_bytes(b"[]"),
     "no record": lambda path, made: path.write_text('{"version": 1, "packages": {"osx-64/a-1-0.conda": {}}}'),
     "valid but altered": lambda path, made: path.write_text(path.read_text().replace("Crashes", "Crushes")),
+    "another version": lambda path, made: path.write_text(path.read_text().replace(":3,", ":7,", 1)),
     "older": lambda path, made: shutil.copy(made / "then" / CATALOG, path),
 }
 
@@ -134,6 +135,13 @@ def test_two_older_copies_undo_nothing_that_the_indexes_and_locks_state(full, ma
     assert "Revision 2 is lost" in losses[LOCK]
     assert [lock.revision for lock in open_channel(full).catalog().revisions("lab")] == [1, 3]
     run("publish", made / "built/gone-1.0-0.conda", channel=full)  # The older catalog still had its hash.
+
+
+def test_an_older_catalog_does_not_stand_in_for_a_lost_index_in_silence(full, made):
+    for path in CATALOGS:
+        shutil.copy(made / "then" / path, full)
+    (full / INDEX).unlink()
+    assert "taken from the older catalog" in lost(full, status=1)[INDEX]
 
 
 def test_with_no_copy_left_all_that_clients_see_is_kept_and_each_loss_is_named(full, made, make):

@@ -77,7 +77,7 @@ def test_a_dependent_with_another_choice_gets_a_milder_warning(stack, make):
 def test_an_undo_warns_of_a_dependency_that_is_still_yanked(stack):
     for file in (VISION, KERNELS):
         run("yank", file, "--reason", "broken", channel=stack)
-    assert f"{KERNELS}, which would do, is yanked" in run("yank", VISION, "--undo", channel=stack).stderr
+    assert f"{KERNELS}, which fits, is yanked" in run("yank", VISION, "--undo", channel=stack).stderr
 
 
 def test_an_altered_file_is_not_offered_again(channel):

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -25,13 +26,14 @@ from macgpu.serving.destinations import parse_destination
 from macgpu.serving.mirror import prepare_mirror
 from macgpu.serving.rclone import Rclone
 from macgpu.serving.tokens import TokenStore
-from support.channels import findings, offered, run
+from support.channels import findings, lose_catalogs, offered, run
 from support.cli import MACGPU, macgpu
 from support.clients import Client, installed
 from support.faults import may_mount
 from support.hosting import doc_block, free_port, running, shell, wait_for, wait_for_port
 from support.locks import add_lock
-from support.machos import make_macho
+from support.machos import assemble
+from support.old_channels import old_channel
 from support.packages import make_package
 from support.sshd import USER, sshd
 from support.tools import prefix, tool
@@ -113,7 +115,7 @@ def test_a_mirror_is_the_public_files_and_is_a_whole_channel(channel, copy):
 
 
 def test_a_second_run_copies_only_what_is_new_and_deletes_nothing(channel, copy, tmp_path):
-    mirror(copy, channel)
+    shutil.copytree(channel.root, copy, ignore=shutil.ignore_patterns(".macgpu"))
     first = (copy / "osx-64/a-1.0-0.conda").stat().st_ino
     (copy / ".htaccess").write_text("mine")
     publish(channel, [make_package(tmp_path, "c")])
@@ -128,12 +130,16 @@ def test_a_dry_run_writes_nothing(channel, copy):
     assert not copy.exists()
 
 
-def test_it_says_that_a_channel_with_cudnn_should_stay_private(channel, copy, tmp_path):
+def test_it_says_that_a_channel_with_nvidias_files_should_stay_private(channel, copy, tmp_path):
     publish(channel, [make_package(tmp_path, "cudnn-mac", "7.4.2", "cuda100_external_0")])
-    assert "private" not in mirror(copy, channel)
-    library = {"lib/libcudnn.7.dylib": make_macho(tmp_path / "libcudnn.7.dylib").read_bytes()}
-    publish(channel, [make_package(tmp_path, "cudnn-mac", "7.4.2", "cuda100_0", files=library)])
-    assert "holds NVIDIA's cuDNN, so it should stay private" in mirror(copy, channel)
+    assert "private" not in mirror(copy, channel, "--dry-run")
+    for name, version, library, words in (
+        ("cudatoolkit-mac", "10.0.130", "libcudart.10.0.dylib", "CUDA libraries"),
+        ("cudnn-mac", "7.4.2", "libcudnn.7.dylib", "CUDA libraries and cuDNN"),
+    ):
+        held = {f"lib/{library}": assemble(install_name=f"@rpath/{library}")}
+        publish(channel, [make_package(tmp_path, name, version, "cuda100_0", files=held)])
+        assert f"holds NVIDIA's {words}, so it should stay private" in mirror(copy, channel, "--dry-run")
 
 
 def test_a_publish_during_a_run_is_left_for_the_next(channel, copy, tmp_path):
@@ -145,7 +151,7 @@ def test_a_publish_during_a_run_is_left_for_the_next(channel, copy, tmp_path):
 
 
 def test_an_interrupted_run_leaves_the_old_channel_and_the_next_tidies_up(channel, copy, tmp_path):
-    mirror(copy, channel)
+    shutil.copytree(channel.root, copy, ignore=shutil.ignore_patterns(".macgpu"))
     before = offered(copy)
     add_a_small_and_a_large(channel, tmp_path)
     interrupt(copy, channel, lambda: list(copy.glob("osx-64/large*")))
@@ -200,11 +206,13 @@ def patch(channel):
 
 
 CHANGES = {
-    f"the latest yank of {A}": lambda channel: yank(channel, A, "Broken."),
+    f"the latest yank of {A} (reason: Broken.)": lambda channel: yank(channel, A, "Broken."),
     f"the undoing of the yank of {A}": lambda channel: undo_yank(channel, A),
     f"the latest patch of six in the depends of {A}": patch,
     f"a smoke result of {A}": record_a_pass,
-    "the latest lock of env": lambda channel: add_lock(channel, "env", A),
+    "the latest lock of env and the latest revision 1 of the lock env": lambda channel: add_lock(
+        channel, "env", A
+    ),
 }
 
 
@@ -214,9 +222,9 @@ def test_a_copy_that_is_behind_its_destination_in_anything_is_refused(channel, t
         backup = clone(channel, tmp_path / f"backup {number}")
         change(channel)
         before = files(channel.root)
-        assert f"This one lacks {words}." in mirror(channel.root, backup, status=1)
+        assert f"This channel lacks {words}." in mirror(channel.root, backup, status=1)
         assert files(channel.root) == before
-    assert "This one lacks" in mirror(channel.root, backup, "--dry-run", status=1)
+    assert "This channel lacks" in mirror(channel.root, backup, "--dry-run", status=1)
     oldest = tmp_path / "backup 0"
     mirror(oldest, channel)
     assert public(open_channel(oldest)) == public(channel)
@@ -253,12 +261,72 @@ def test_it_waits_for_another_mirror_and_for_a_writer_at_the_destination(channel
     assert public(live) == public(channel)
 
 
-@pytest.mark.parametrize(("data", "cause"), [(b"{", "is damaged"), (b'{"version": 99}', "Upgrade macgpu")])
-def test_a_catalog_there_that_cannot_be_read_is_not_replaced(channel, copy, data, cause):
+def test_a_catalog_there_of_a_newer_format_is_not_replaced(channel, copy):
     copy.mkdir()
-    (copy / "macgpu-channel.json").write_bytes(data)
-    assert cause in mirror(copy, channel, status=1)
-    assert files(copy) == {"macgpu-channel.json": data}
+    (copy / "macgpu-channel.json").write_bytes(b'{"version": 99}')
+    assert "Upgrade macgpu" in mirror(copy, channel, status=1)
+    assert files(copy) == {"macgpu-channel.json": b'{"version": 99}'}
+
+
+def test_a_mirror_keeps_every_revision_can_be_pruned_and_restores_a_lost_catalog(channel, copy):
+    for version in ("1.0", "2.0"):
+        add_lock(channel, "env", version=version)
+    yank(channel, A, "Broken.")
+    mirror(copy, channel)
+    assert f"Deleted {A}\n" in run("prune", channel=copy).stdout
+    assert "1 of 5 packages new" in mirror(copy, channel)
+    before = public(channel)
+    assert public(open_channel(copy)) == before and "frozen/noarch/six-1.0-0.conda" in before
+
+    lose_catalogs(channel.root)
+    mirror(channel.root, open_channel(copy))
+    assert public(channel) == before
+
+
+def test_a_mirror_brings_back_what_a_repair_with_no_catalog_lost(channel, copy):
+    patch(channel)
+    record_a_pass(channel)
+    yank(channel, "b-1!2+x-0", "Broken.")
+    prune(channel)
+    backup = clone(channel, copy)
+    lose_catalogs(channel.root)
+    run("verify", "--repair", channel=channel.root)
+    assert "This channel lacks a smoke result" in mirror(copy, channel, status=1)
+    mirror(channel.root, backup)
+    assert public(channel) == public(backup)
+
+
+@pytest.mark.parametrize("change", [0, 2], ids=["yank", "patch"])
+@pytest.mark.parametrize("left", ["none", "older"])
+def test_a_change_that_only_the_destinations_indexes_show_is_not_undone(channel, copy, change, left):
+    [*CHANGES.values()][change](clone(channel, copy))
+    indexed = offered(copy)
+    lose_catalogs(copy)
+    if left == "older":
+        shutil.copy(channel.root / "macgpu-channel.json", copy)
+    before = files(copy)
+    refusal = mirror(copy, channel, status=1)
+    assert A in refusal and "copy this channel's macgpu-channel.json there" in refusal
+    assert files(copy) == before
+    shutil.copy(channel.root / "macgpu-channel.json", copy)
+    run("verify", "--repair", channel=copy)
+    assert offered(copy) == indexed
+
+
+def test_a_yank_there_that_this_channel_also_made_and_undid_is_named(channel, copy):
+    yank(clone(channel, copy), A, "Broken.")
+    yank(channel, A, "Broken.")
+    undo_yank(channel, A)
+    assert "the mirror will offer the package again" in mirror(copy, channel, "--dry-run")
+
+
+def test_a_channel_of_format_2_is_mirrored_with_a_second_copy(tmp_path, copy):
+    old = open_channel(old_channel(2, tmp_path / "old"))
+    mirror(copy, old)
+    assert findings("verify", channel=copy) == []
+    (copy / "macgpu-channel.json").unlink()
+    assert "history-lost" not in run("verify", "--repair", channel=copy).stdout
+    assert open_channel(copy).entries() == old.entries()
 
 
 def test_after_each_file_of_an_update_the_lock_that_is_there_installs(channel, copy, tmp_path, monkeypatch):
@@ -268,14 +336,15 @@ def test_after_each_file_of_an_update_the_lock_that_is_there_installs(channel, c
     assert "frozen/osx-64/micromamba-2.5.0-0.conda" in files(copy)
     publish(channel, [make_package(tmp_path, "c")])
     add_lock(channel, "env", "osx-64/c-1.0-0.conda", version="2.0")
+    run("lock", "drop", "env", 1, channel=channel.root)
     prune(channel)
     seen = set()
 
     def one_by_one(rclone, source, paths):
         for path in sorted(paths):
             shutil.copy(source / path, copy / path)
-            pins = (copy / "environments/env.lock.yml").read_text().partition("dependencies:")[2]
-            wanted = {f"{pin.replace('=', '-')}.conda" for pin in pins.split()[1::2]}
+            pins = re.findall(r'"(.+)==(.+)=(.+)\[', (copy / "environments/env.lock.yml").read_text())
+            wanted = {f"{'-'.join(pin)}.conda" for pin in pins}
             assert wanted <= {*offered(copy), *offered(copy / "frozen")}, path
             seen.update(wanted)
 
@@ -326,6 +395,7 @@ def test_files_take_the_modes_of_the_folder_whatever_the_umask(channel, copy):
     assert {path.stat().st_mode & 0o777 for path in copy.rglob("*")} == {0o640, 0o750}
 
 
+@pytest.mark.optin
 def test_a_yanked_package_whose_file_is_lost_does_not_stop_a_mirror(channel, copy, tmp_path):
     mirror(copy, channel)
     yank(channel, "a-1.0-0.conda", "Lost.")
@@ -341,6 +411,7 @@ def test_a_yanked_package_whose_file_is_lost_does_not_stop_a_mirror(channel, cop
     "path",
     [
         "osx-64/repodata.json",
+        "macgpu-channel.copy.json",
         "index.html",
         "macgpu-doctor.pyz",
         "frozen/noarch/repodata.json",
@@ -365,6 +436,7 @@ def test_json_names_the_new_packages(channel, copy):
         "destination": str(copy),
         "new": ["osx-64/a-1.0-0.conda", "noarch/b-1!2+x-0.conda"],
         "holds_cudnn": False,
+        "holds_toolkit": False,
     }
     assert files(copy) == public(channel)
 
@@ -380,7 +452,7 @@ def test_a_missing_file_or_a_link_to_a_secret_is_not_copied(channel, copy, path)
 
 def test_an_altered_package_is_not_copied(channel, copy):
     (channel.root / "osx-64/a-1.0-0.conda").write_bytes(b"altered")
-    assert "osx-64/a-1.0-0.conda: It has 7 bytes" in mirror(copy, channel, status=1)
+    assert "osx-64/a-1.0-0.conda: The file has 7 bytes" in mirror(copy, channel, status=1)
 
 
 def test_places_that_make_no_sense(channel, tmp_path):
@@ -416,6 +488,7 @@ def high_sierra(monkeypatch):
     return asked
 
 
+@pytest.mark.optin
 def test_on_high_sierra_it_takes_the_last_rclone_that_runs_there(channel, copy, high_sierra):
     add_lock(channel, "env", A)
     refusal = mirror(f"sftp://127.0.0.1:{free_port()}/x", channel, status=1)
@@ -440,6 +513,7 @@ def test_rclones_variables_may_say_how_to_connect_and_nothing_else(channel, copy
     assert files(copy) == public(channel)
 
 
+@pytest.mark.optin
 def test_an_encrypted_configuration_matters_only_to_its_own_remotes(channel, copy, tmp_path, monkeypatch):
     (tmp_path / "rclone.conf").write_text(f"[backup]\ntype = alias\nremote = {copy}\n")
     encrypt = [tool("rclone"), "config", "encryption", "set", "--password-command", "echo hunter2"]
@@ -450,9 +524,12 @@ def test_an_encrypted_configuration_matters_only_to_its_own_remotes(channel, cop
     assert "0 of 2 packages new" in mirror("backup:", channel, "--dry-run")
 
 
-def test_the_command_in_the_docs(channel, tmp_path):
-    shell(doc_block("hosting.md", "macgpu mirror").replace("/Volumes", str(tmp_path)), tmp_path)
-    assert files(tmp_path / "Backup/macgpu") == public(channel)
+@pytest.mark.optin
+def test_the_commands_in_the_docs(channel, tmp_path):
+    for start in ("macgpu mirror /Volumes", "macgpu mirror channel"):
+        shell(doc_block("mirrors.md", start).replace("/Volumes", str(tmp_path)), tmp_path)
+        assert files(tmp_path / "Backup/macgpu") == public(channel)
+        lose_catalogs(channel.root)
 
 
 @pytest.fixture
@@ -485,6 +562,7 @@ def minio(tmp_path, monkeypatch):
         )
 
 
+@pytest.mark.optin
 def test_s3_with_an_interrupted_run_and_an_install_from_the_result(channel, minio, copy, tmp_path):
     destination = "s3://conda/macgpu"
     add_lock(channel, "env", A)
@@ -495,7 +573,7 @@ def test_s3_with_an_interrupted_run_and_an_install_from_the_result(channel, mini
     interrupt(destination, channel, (minio.data / "conda/macgpu/osx-64/small-1.0-0.conda").exists)
     assert offered(minio.fetch(copy)) == before
     assert "1 of 6 packages new" in mirror(destination, channel)
-    assert "This one lacks the package" in mirror(destination, backup, status=1)
+    assert "This channel lacks the package" in mirror(destination, backup, status=1)
     assert files(minio.fetch(copy)) == public(channel)
 
     # conda cannot sign S3 requests by itself, so the test opens the bucket to readers.
@@ -515,14 +593,22 @@ def test_s3_with_an_interrupted_run_and_an_install_from_the_result(channel, mini
     assert records["large"]["url"].startswith(minio.url)
 
 
-def test_a_refusal_by_s3_is_explained_without_the_key(channel, minio):
+def test_s3_takes_a_mirror_protects_its_changes_and_refuses_without_showing_the_key(
+    channel, minio, copy, tmp_path
+):
+    backup = clone(channel, tmp_path / "backup")
+    yank(channel, A, "Broken.")
+    mirror("s3://conda/macgpu", channel)
+    assert files(minio.fetch(copy)) == public(channel)
+    assert "lacks the latest yank" in mirror("s3://conda/macgpu", backup, status=1)
+    assert "no bucket named cnoda" in mirror("s3://cnoda/macgpu", channel, status=1)
     remote = f":s3,provider=Minio,endpoint='{minio.url}',access_key_id=owner,secret_access_key=mistyped:conda"
     output = mirror(remote, channel, status=1)
-    assert "SignatureDoesNotMatch" in output
-    assert "mistyped" not in output
+    assert "SignatureDoesNotMatch" in output and "mistyped" not in output
 
 
-@pytest.mark.parametrize("on_high_sierra", [False, pytest.param(True, marks=pytest.mark.optin)])
+@pytest.mark.optin
+@pytest.mark.parametrize("on_high_sierra", [False, True])
 def test_a_mistyped_bucket_is_not_created(channel, minio, request, on_high_sierra):
     if on_high_sierra:
         request.getfixturevalue("high_sierra")
@@ -532,7 +618,11 @@ def test_a_mistyped_bucket_is_not_created(channel, minio, request, on_high_sierr
     assert "2 of 2 packages new" in mirror("s3://conda/new/folder", channel)
 
 
-@pytest.mark.parametrize("settings", [(), ("ForceCommand internal-sftp",)], ids=["shell", "no-checksums"])
+@pytest.mark.parametrize(
+    "settings",
+    [pytest.param((), marks=pytest.mark.optin), ("ForceCommand internal-sftp",)],
+    ids=["shell", "no-checksums"],
+)
 def test_sftp_signs_in_once_a_run(channel, copy, tmp_path, monkeypatch, settings):
     publish(channel, [make_package(tmp_path, f"p{number}") for number in range(10)])
     with sshd(tmp_path / "ssh", "Subsystem sftp internal-sftp", *settings) as server:

@@ -17,5 +17,5 @@ def create_if_missing(channel: "Channel", *, dry_run: bool = False) -> None:
         open_channel(channel.root, create=True, notify=channel.notify)
     print_warning(
         f"{'Would make' if dry_run else 'Made'} a new, empty channel at {channel.root}.",
-        "If you meant one that exists, give its folder with --channel.",
+        "If you meant an existing channel, give its folder with --channel.",
     )

@@ -15,10 +15,10 @@ from macgpu.commands.output import print_notice
 @dry_run_option
 @json_option
 def command(report: Path, channel: Path, dry_run: bool, as_json: bool) -> None:
-    """Show on which GPU and macOS a build passed or failed.
+    """Record the GPU and macOS on which a build passed or failed.
 
-    Takes the report that `macgpu smoke` wrote on an owner's Mac. The channel's page and `macgpu list` then
-    show its result beside the exact builds that it tried.
+    Give the report that `macgpu smoke` wrote on an owner's Mac. The channel's page and `macgpu list` then
+    show the result beside the exact builds that were tested.
 
     \b
     Examples:

@@ -102,7 +102,7 @@ def _audit(path: Path, sums: Checksums, alongside: Sequence[Path]) -> Audited:
 def _misdescriptions(path: Path, index: dict[str, Any]) -> list[Finding]:
     filename = path.name
     if faults := record_faults(index):
-        message = f"conda clients could not use its info/index.json: {'; '.join(faults)}."
+        message = f"conda clients could not use this package's info/index.json: {'; '.join(faults)}."
         return [
             CODES.finding("bad-metadata", filename, message, "Fix the recipe, and build the package again.")
         ]
@@ -110,8 +110,11 @@ def _misdescriptions(path: Path, index: dict[str, Any]) -> list[Finding]:
     if fault := _name_fault(path, f"{index['name']}-{index['version']}-{index['build']}"):
         findings.append(CODES.finding("wrong-file-name", filename, *fault))
     if index["subdir"] not in layout.SUBDIRS:
-        message = f"It is built for {index['subdir']}, and the channel holds only osx-64 and noarch packages."
-        findings.append(CODES.finding("wrong-platform", filename, message, "Build it for osx-64."))
+        message = (
+            f"This package is built for {index['subdir']}, and the channel holds only osx-64 and noarch "
+            "packages."
+        )
+        findings.append(CODES.finding("wrong-platform", filename, message, "Build the package for osx-64."))
     return findings
 
 
@@ -119,15 +122,15 @@ def _name_fault(path: Path, stem: str) -> tuple[str, str] | None:
     """A message and a fix."""
     proper = stem + (".conda" if path.name.lower().endswith(".conda") else ".tar.bz2")
     if path.name != proper:
-        message = f"Its file name disagrees with its info/index.json, which describes {proper}."
+        message = f"The file's name disagrees with its info/index.json, which describes {proper}."
         return message, f"Rename it to {proper}."
     if not layout.is_package_name(proper):
-        return "Its file name is too long.", "Shorten the package's name, version or build string."
+        return "The file's name is too long.", "Shorten the package's name, version or build string."
     if path.suffix == ".conda":
         with zipfile.ZipFile(path) as archive:
             if not {f"info-{stem}.tar.zst", f"pkg-{stem}.tar.zst"} <= set(archive.namelist()):
-                message = "It was renamed after it was packed, so conda could not unpack it."
-                return message, "Pack it again under this name."
+                message = "The file was renamed after it was packed, so conda could not unpack it."
+                return message, "Build the package again under this name."
     return None
 
 

@@ -43,7 +43,7 @@ def case_clash(filename: str, spellings: dict[str, str]) -> Finding | None:
     other = spellings.setdefault(filename.lower(), filename)
     if other == filename:
         return None
-    message = f"Its name differs from {other} only by case, so on a Mac's disk they would be one file."
+    message = f"The name differs from {other} only by case, so on a Mac's disk they would be one file."
     return CODES.finding("name-taken", filename, message, _NEW_NUMBER)
 
 

@@ -29,7 +29,7 @@ from macgpu.errors import MacgpuError
 FORMAT_VERSION = 3
 
 _STAMP_LENGTH = 12
-_SEAL = re.compile(rb'\{"version":\d+,"checksum":"([0-9a-f]{64})",')
+_SEAL = re.compile(rb'\{"version":(\d+),"checksum":"([0-9a-f]{64})",')
 _RECORD = {"name": str, "version": str, "build": str, "build_number": int, "size": int, "sha256": str}
 
 _compact = partial(json.dumps, separators=(",", ":"))
@@ -86,7 +86,7 @@ class Catalog:
     version: int = stored(FORMAT_VERSION, number, compare=False)
     """The format in which it was read."""
     checksum: str = stored("", text, compare=False)
-    """The sha256 of all that follows it in the file. Empty before format 3."""
+    """The sha256 of the version and of all that follows the checksum in the file. Empty before format 3."""
     ancestors: tuple[str, ...] = stored((), texts, compare=False)
     """The stamp of each catalog that this one grew out of, oldest first."""
 
@@ -147,7 +147,7 @@ class Catalog:
 
     def with_lock(self, name: str, lock: Lock) -> "Catalog":
         """Make `lock` the next revision of `name`, unless it is the same as the current one."""
-        current = self.locks.get(name)
+        current, lock = self.locks.get(name), replace(lock, request=json.loads(json.dumps(lock.request)))
         if lock == current:
             return self
         numbered = replace(lock, revision=current.revision + 1 if current else 1)
@@ -176,9 +176,9 @@ class Catalog:
             return f'"ancestors":{_compact(ancestors)},'.encode() + content
 
         sealed = replace(self, version=FORMAT_VERSION)
-        if digest(body(self.ancestors)) != self.checksum:
+        if _checksum(body(self.ancestors)) != self.checksum:
             ancestors = (*self.ancestors, self.stamp) if self.stamp else self.ancestors
-            sealed = replace(sealed, ancestors=ancestors, checksum=digest(body(ancestors)))
+            sealed = replace(sealed, ancestors=ancestors, checksum=_checksum(body(ancestors)))
         head = f'{{"version":{FORMAT_VERSION},"checksum":"{sealed.checksum}",'
         return sealed, head.encode() + body(sealed.ancestors)
 
@@ -201,10 +201,14 @@ def _row(entry: Entry) -> dict[str, Any]:
     return row
 
 
-def is_sealed(data: bytes) -> bool:
-    """Whether a catalog's file has a checksum, and is still as it was when that was taken."""
+def _checksum(body: bytes, version: bytes = b"%d" % FORMAT_VERSION) -> str:
+    return digest(version + body)
+
+
+def is_sealed(data: bytes) -> bool | None:
+    """Whether a catalog's file still matches its checksum. None if it does not start with one."""
     match = _SEAL.match(data)
-    return match is not None and digest(data[match.end() :]) == match[1].decode()
+    return _checksum(data[match.end() :], match[1]) == match[2].decode() if match else None
 
 
 def decode_catalog(data: bytes, root: Path) -> Catalog:

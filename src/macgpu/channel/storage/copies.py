@@ -73,8 +73,8 @@ class Copies:
         """The subdirs whose index may hold a change that `catalog` lacks."""
         if self.stamps or catalog.stamp:
             return [subdir for subdir, stamp in self.stamps.items() if not catalog.includes(stamp)]
-        # Formats 1 and 2 have no stamps. A later change shows in the page, whose hash the catalog holds, or in
-        # both files of a lock.
+        # Formats 1 and 2 have no stamps. A later change shows in the page, whose hash the catalog holds, or
+        # in both files of a lock.
         if is_unfinished(self._root):
             return []
         other = {
@@ -99,10 +99,11 @@ class Copies:
         data = self.data[path]
         if data is None:
             raise CatalogDamaged(self._root, "is missing")
-        if self.decoded is None or self.decoded[0] != data:
-            self.decoded = data, decode_catalog(data, self._root)
-        catalog = self.decoded[1]
-        # Two copies that are alike vouch for each other.
-        if not self._are_alike and (catalog.stamp or catalog.version > 2) and not is_sealed(data):
-            raise CatalogDamaged(self._root, "is damaged: its content does not match its checksum")
-        return catalog
+        is_intact = self._are_alike or is_sealed(data)  # Two copies that are alike vouch for each other.
+        if is_intact is not False:
+            if self.decoded is None or self.decoded[0] != data:
+                self.decoded = data, decode_catalog(data, self._root)
+            catalog = self.decoded[1]
+            if is_intact or (catalog.version < 3 and not catalog.stamp):
+                return catalog
+        raise CatalogDamaged(self._root, "is damaged: its content does not match its checksum")

@@ -82,7 +82,7 @@ class Pool(Builds[Entry]):
     def unmet_finding(self, entry: Entry, spec: str, severity: Severity) -> Finding:
         fix = f"Publish a build of {spec_name(spec)} that fits, first or in the same command."
         if yanked := self.providers(spec):
-            cause = f"{yanked[0].filename}, which would do, is yanked"
+            cause = f"{yanked[0].filename}, which fits, is yanked"
             fix = f"Undo that yank, or publish another build of {spec_name(spec)} that fits."
         elif others := [f"{other.version} {other.build}" for other in self.named(spec_name(spec))]:
             more = f" and {len(others) - 3} more" if len(others) > 3 else ""
@@ -90,7 +90,7 @@ class Pool(Builds[Entry]):
         else:
             cause = f"the channel has no {spec_name(spec)}"
         return CODES.finding(
-            "missing-dependency", entry.filename, f"It needs {spec}, and {cause}.", fix, severity
+            "missing-dependency", entry.filename, f"This package needs {spec}, and {cause}.", fix, severity
         )
 
 

@@ -97,6 +97,6 @@ def checked_reason(reason: str) -> str:
     if not reason or len(reason) > MAX_REASON_LENGTH:
         raise MacgpuError(
             f"The reason must have 1 to {MAX_REASON_LENGTH} characters.",
-            "Say what is wrong with the package. Its users will read this on the channel's page.",
+            "Say what is wrong with the package. Users will read the reason on the channel's page.",
         )
     return reason

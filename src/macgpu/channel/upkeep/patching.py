@@ -108,7 +108,7 @@ def _require_usable(entry: Entry, before: Entry, catalog: Catalog) -> None:
     if entry.stack and not admits_series(pins, entry.stack):
         raise MacgpuError(
             f"{entry.filename} was built for CUDA {entry.stack}, and `{', '.join(pins)}` rules that out.",
-            "Another CUDA needs another build.",
+            "A patch cannot change the CUDA version. Build the package for that version instead.",
         )
     pool = Pool(catalog.published())
     for spec in pool.unmet(entry):

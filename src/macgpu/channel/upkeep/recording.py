@@ -51,13 +51,14 @@ def record(channel: Channel, path: Path, dry_run: bool = False) -> CatalogEdit:
         if not recorded:
             raise MacgpuError(
                 f"{path} is a report for other builds. {' '.join(refusals)}",
-                "Record it in the channel that those came from. `macgpu list` shows this one's.",
+                "Record the report in the channel that those builds came from. `macgpu list` shows this "
+                "channel's builds.",
             )
         if change:
             channel.save(change, after)
     tried = {trial.build for trial in trials}
     notes = [
-        f"It ran with {build}, which is not this channel's."
+        f"The test ran with {build}, which this channel does not have."
         for build in builds
         if build not in tried and not _entries(before, build)
     ]
@@ -88,7 +89,7 @@ def _read_report(path: Path) -> tuple[list[_Trial], list[str]]:
         frameworks = _field(report, "frameworks", list)
         if not report.get("mac"):
             raise MacgpuError(
-                f"{path} was not made on a Mac, so it is no evidence for a package.", _RUN_SMOKE
+                f"{path} was not made on a Mac, so it says nothing about the packages.", _RUN_SMOKE
             )
         packages = {
             _text(package, "name"): (_text(package, "version"), _text(package, "build"))

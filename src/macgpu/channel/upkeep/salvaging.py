@@ -32,10 +32,10 @@ _PACKAGE = re.compile(r"(.+)-([^-]+)-([^-]+)")
 
 def salvage(channel: Channel, copies: Copies, older: Catalog | None) -> tuple[Catalog, list[Finding]]:
     """Entries whose records come from an index are marked `from_index`, for a repair to audit again."""
-    subdirs = copies.newer_indexes(older) if older else layout.ALL_SUBDIRS
+    newer = copies.newer_indexes(older) if older else layout.ALL_SUBDIRS
     work = _Salvage(channel, older)
-    for subdir in subdirs:
-        work.take_index(subdir)
+    for subdir in layout.ALL_SUBDIRS:
+        work.take_index(subdir, is_newer=subdir in newer)
     work.take_locks()
     work.take_extras()
     catalog = work.catalog
@@ -55,13 +55,14 @@ def salvage(channel: Channel, copies: Copies, older: Catalog | None) -> tuple[Ca
 class _Salvage:
     def __init__(self, channel: Channel, older: Catalog | None) -> None:
         self._channel = channel
+        self._has_older = older is not None
         self._locks = stated_locks(channel)
         self._md5s = {path: md5 for each in self._locks.values() if each for path, md5 in each.md5s.items()}
         self.catalog = older or Catalog()
         self.findings: list[Finding] = []
         if older:
             cause = "The catalog was older than the indexes, so it only filled in what they do not state."
-            lost = "Smoke results that were recorded since that catalog are lost."
+            lost = "Any later smoke results, reworded reasons and patches of yanked packages are lost."
         else:
             cause = "Both copies of the catalog were lost, so it was rebuilt from the indexes and the locks."
             lost = "Any smoke results are lost, and so is the history by which `mirror` compares two copies."
@@ -71,18 +72,22 @@ class _Salvage:
     def _lose(self, subject: str, message: str, fix: str) -> None:
         self.findings.append(CODES.finding("history-lost", subject, message, fix))
 
-    def take_index(self, subdir: str) -> None:
+    def take_index(self, subdir: str, *, is_newer: bool) -> None:
         try:
             document = json.loads(self._channel.read(layout.index_path(subdir)) or b"")
             records, removed = indexed_records(document), [*map(str, document["removed"])]
         except (ValueError, KeyError, TypeError, RecursionError):
             if (self._channel.root / subdir).is_dir():
-                message = (
-                    "This index was lost too, with its yanks, its patches and the names of its pruned files. "
-                    "Only the packages that a lock names were taken back."
+                kept = (
+                    "Its packages were taken from the older catalog."
+                    if self._has_older
+                    else "Only the packages that a lock names were taken back."
                 )
+                message = f"This index was lost too, with the yanks, patches and pruned names in it. {kept}"
                 fix = "Publish each stray package that should be offered, and repeat any yanks and patches."
                 self._lose(layout.index_path(subdir), message, fix)
+            return
+        if not is_newer:
             return
         names = filter(layout.is_package_name, dict.fromkeys([*records, *removed]))
         entries = (
@@ -169,9 +174,7 @@ class _Salvage:
         if first <= last:
             numbers = f"Revision {first} is" if first == last else f"Revisions {first} to {last} are"
             message = f"{numbers} lost. The current revision, {lock.revision}, was kept."
-            self._lose(
-                layout.lock_path(name), message, "`macgpu prune` will delete the lost packages' files."
-            )
+            self._lose(layout.lock_path(name), message, "Their packages stay until the next `macgpu prune`.")
 
     def _unlisted(self, paths: Iterable[str]) -> Iterator[Entry]:
         """A lock's packages that no index has. One whose bytes cannot be proved is not offered."""

@@ -40,5 +40,5 @@ def _finding(entry: Entry, reason: str, missing: list[str]) -> Finding:
     else:
         cause = "its dependencies cannot be installed together"
         fix = "Change the recipe's pins, and raise its build number."
-    message = f"It cannot be installed on macOS 10.13: {cause}.\n{explanation}"
+    message = f"This package cannot be installed on macOS 10.13: {cause}.\n{explanation}"
     return Finding("unsolvable", "error", entry.path, message, fix)

@@ -78,7 +78,7 @@ def _dependents(channel: Channel, catalog: Catalog, gone: Entry) -> Iterator[Fin
                 message = f"This needs {spec}, and must now use another build, {other}."
                 findings[subject] = CODES.finding("dependency-yanked", subject, message)
                 continue
-            message = f"It needs {spec}, and can no longer be installed."
+            message = f"This needs {spec}, and can no longer be installed."
             fix = f"Publish a replacement for {gone.filename}."
             findings[subject] = CODES.finding("missing-dependency", subject, message, fix, "warning")
             out.add(subject)
