@@ -41,7 +41,7 @@ frameworks() {
     for other in /Developer/NVIDIA/CUDA-*/lib/libcudart.dylib; do
       [ -e "$other" ] || continue
       other=${other%/lib/*}
-      echo "  Or take the build for CUDA ${other##*-}, which this Mac has. macgpu-doctor says if there is one."
+      echo "  Or install the build for CUDA ${other##*-}, which this Mac has, if the channel offers one:"
       for framework in $(frameworks); do
         echo "    conda create -n ${framework%%-*}-cuda${other##*-} -c macgpu -c conda-forge $framework cudatoolkit-mac=${other##*-}"
       done

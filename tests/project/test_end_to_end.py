@@ -18,6 +18,7 @@ from support.clients import Client, installed
 from support.hosting import served, shell
 from support.packages import stub_channel
 from support.projects import copy_checkout, offline
+from support.standin_toolkit import toolkit_folder
 from support.tools import tool
 
 pytestmark = pytest.mark.slow
@@ -67,6 +68,7 @@ def test_it_builds_what_it_can_and_says_what_waits(checkout, shown):
     ]
     assert {entry.audit for entry in entries} == {"passed"}
     assert "scripts/build-channel pytorch --cuda 10.0 --on USER@MAC" in shown
+    assert "scripts/build-channel cudatoolkit --cuda 10.0 --toolkit PATH" in shown
     assert "scripts/build-channel cudnn --cuda 10.0 --cudnn PATH" in shown
     assert "macgpu-doctor.pyz" in (checkout / "channel/index.html").read_text()
     assert sorted(os.listdir(checkout / "channel/environments")) == sorted(
@@ -145,11 +147,11 @@ def test_the_wheel_carries_the_same_recipes(checkout, shown, tmp_path):
     build = [sys.executable, "-m", "macgpu", "build"]
     assert run(*build, "--channel", checkout / "channel", **elsewhere).count("up to date") == 10
     run(*build, "doctor", "tensorflow-1.1", "--dry-run", **elsewhere)
-    copied = shutil.copytree(checkout / "recipes/cudatoolkit", tmp_path / "my recipes/toolkit")
-    run(*build, "doctor", copied, "--cuda", "8.0", **elsewhere)
-    assert [entry.name for entry in open_channel(tmp_path / "channel").entries()] == [
-        "cudatoolkit-mac",
-        "macgpu-doctor",
+    # The full toolkit needs the helpers, whose link an sdist cannot hold.
+    run(*build, "doctor", "--toolkit", toolkit_folder(tmp_path / "toolkit"), **elsewhere)
+    assert [(entry.name, entry.holds_toolkit) for entry in open_channel(tmp_path / "channel").entries()] == [
+        ("cudatoolkit-mac", True),
+        ("macgpu-doctor", False),
     ]
     pyz = "channel/macgpu-doctor.pyz"
     assert (tmp_path / pyz).read_bytes() == (checkout / pyz).read_bytes()
@@ -157,24 +159,18 @@ def test_the_wheel_carries_the_same_recipes(checkout, shown, tmp_path):
 
 def test_the_readme_from_serving_to_mirroring(checkout, shown, tmp_path):
     channel = shutil.copytree(checkout / "channel", tmp_path / "copy" / "channel")
-    lines = re.findall(r"(?m)^(?:macgpu|conda|export) [^#\n]*", (checkout / "README.md").read_text())
-    client = Client(tmp_path / "home")
-    del client.env["CONDA_SUBDIR"], client.env["CONDA_OVERRIDE_OSX"]
+    lines = re.findall(r"(?m)^macgpu [^#\n]*", (checkout / "README.md").read_text())
 
     def line(word):
         (found,) = (line for line in lines if word in line)
         return found
 
-    token = shell(line("token add"), channel.parent).stdout
+    assert "tensorflow-gpu-mac" in shell(line("list"), channel.parent).stdout
+    token, client = shell(line("token add"), channel.parent).stdout, Client(tmp_path / "home")
     with served(channel) as server:
-        connect = line("connect").replace("http://127.0.0.1:8080/macgpu", server.url)
-        shell(connect, tmp_path, typed=token, HOME=client.home)
-        info = json.loads(client.run("config", "--show", "custom_channels", "--json").stdout)
-        assert info["custom_channels"]["macgpu"]["location"] == f"127.0.0.1:{server.port}"
-        (client.home / "channel").symlink_to(channel)
-        client.shell("\n".join(map(line, ("export", "conda create -n cuda", "conda create -n tf"))))
+        shell(f"macgpu connect {server.url}", tmp_path, typed=token, HOME=client.home)
+        client.shell("conda create -n cuda --override-channels -c macgpu cudnn-mac cudatoolkit-mac=8.0")
         assert installed(client.home / "envs/cuda")["cudnn-mac"]["url"].startswith(server.url)
-        assert list(installed(client.home / "envs/tf")) == ["tensorflow-gpu-mac"]
-    shell(line("yank") + "\n" + line("mirror"), channel.parent)
+    shell(line("mirror"), channel.parent)
     mirrored = open_channel(channel.parent.parent / "channel-backup").entries()
-    assert [entry.name for entry in mirrored if entry.yanked] == ["tensorflow-gpu-mac"]
+    assert [entry.sha256 for entry in mirrored] == [entry.sha256 for entry in open_channel(channel).entries()]

@@ -69,4 +69,4 @@ def test_on_a_macs_own_python(work, tmp_path):
 
 
 def test_with_nothing_kept(tmp_path):
-    assert macgpu("clean", env={"MACGPU_WORK": tmp_path}).stdout == "Nothing is kept.\n"
+    assert macgpu("clean", env={"MACGPU_WORK": tmp_path}).stdout == "There is nothing to clean.\n"

@@ -74,7 +74,7 @@ def test_after_ctrl_c_the_whole_job_goes_on_and_is_collected_later(rig, tmp_path
     with rig.start("second") as child:
         read_until(child, "Started on")
         child.send_signal(signal.SIGINT)
-        assert "The Mac goes on building" in child.stderr.read()
+        assert "The Mac keeps building" in child.stderr.read()
     assert child.returncode == 130
     go.touch()
     wait_for((rig.mac_work / "runner/steps/second-1.0-cuda100_0/result.json").exists)

@@ -43,7 +43,7 @@ def published_outcome(step: Step, entry: Entry, request: Request) -> StepOutcome
                 return StepOutcome(step, "published", file=file)
             words = ["macgpu", "patch", entry.filename, *options, "--reason", "WHY", *request.channel_option]
             fix += f"\nOr, since only its run pins changed, correct the index: {shlex.join(words)}"
-    return StepOutcome(step, "failed", f"it is published, but {change}", fix, file, needs_bump=True)
+    return StepOutcome(step, "failed", f"it is already published, but {change}", fix, file, needs_bump=True)
 
 
 def published_meanwhile(step: Step, request: Request) -> StepOutcome | None:

@@ -40,11 +40,14 @@ def recipe_steps(
 def _clash(first: Step, step: Step) -> MacgpuError:
     one, other = (f"recipes/{each.recipe.name} for the stack {each.stack.name}" for each in (first, step))
     if first.recipe.folder != step.recipe.folder:
-        return MacgpuError(f"{one} and {other} both make {step.stem}.", "Rename or skip one of them.")
+        return MacgpuError(
+            f"{one} and {other} both make {step.stem}.",
+            "Rename one of the packages, or make one recipe skip that stack.",
+        )
     keys = " and ".join(step.inputs.changed_keys(first.inputs)) or "the versions of CUDA and of the framework"
     return MacgpuError(
         f"{one} and {other} both make {step.stem}, although they differ in {keys}.",
-        f"Put {keys} in the recipe's build/string, or skip one of them.",
+        f"Put {keys} in the recipe's build/string, or skip one of the stacks.",
     )
 
 
@@ -73,7 +76,9 @@ def in_order(steps: Sequence[Step]) -> list[Step]:
         graph.prepare()
     except graphlib.CycleError as error:
         circle = " -> ".join(step.recipe.name for step in error.args[1])
-        raise MacgpuError(f"Recipes depend on each other: {circle}.", "Remove one requirement.") from None
+        raise MacgpuError(
+            f"Recipes depend on each other: {circle}.", "Remove one of these requirements."
+        ) from None
     ordered: list[Step] = []
     ready: list[Step] = []
     while graph.is_active():

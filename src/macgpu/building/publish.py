@@ -37,7 +37,7 @@ def publish_package(step: Step, package: Path, channel: Channel, home: str, fewe
         (published,) = publish(channel, [package], fewer_gpus=fewer_gpus)
     except PublishRefused as refusal:
         return StepOutcome(
-            step, "failed", "the channel refused it", file=package, findings=tuple(refusal.findings)
+            step, "failed", "the channel refused the package", file=package, findings=tuple(refusal.findings)
         )
     return StepOutcome(step, "built", file=channel.root / published.entry.path, findings=published.findings)
 

@@ -19,7 +19,7 @@ _LITTER = re.compile(
 )
 # Patches and data must keep their line endings.
 _SCRIPTS = (".sh", ".py", ".yaml")
-_HELPER_CALL = re.compile(rb"(?:RECIPE_DIR\W+|- )%s/" % HELPERS_LINK.encode())
+_HELPER_CALL = re.compile(rf"RECIPE_DIR\W+{HELPERS_LINK}\b|- {HELPERS_LINK}/".encode())
 
 
 @dataclass(frozen=True, eq=False)

@@ -196,7 +196,9 @@ def _check_shape(recipe: Recipe, path: Path) -> None:
     if "outputs" in recipe.meta:
         raise MacgpuError(f"{path} has `outputs`.", "Give each package a recipe of its own.")
     if not recipe.number.isdecimal():
-        raise MacgpuError(f"{path} has the build number {recipe.number}.", "Give it a whole number.")
+        raise MacgpuError(
+            f"{path} has the build number {recipe.number}.", "Set build/number to a whole number."
+        )
     parts = {"package/name": recipe.package, "package/version": recipe.version}
     for key, value in (parts | {"build/string": recipe.build_string}).items():
         if not _NAME_PART.fullmatch(value):

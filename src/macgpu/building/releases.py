@@ -54,5 +54,8 @@ def unmade_releases(
             else:
                 exist = ", ".join(f"{release.version} (recipes/{release.recipe})" for release in releases)
                 message = f"{asks}, which no recipe makes. There are recipes for {exist}."
-                fix = f"Write one of those{curly_quote_advice(wanted)}, or {NONE}. Others need a recipe."
+                fix = (
+                    f"Write one of these versions{curly_quote_advice(wanted)}, or {NONE}. Another version "
+                    "needs its own recipe."
+                )
             yield UnmadeRelease(place, message, fix)

@@ -115,7 +115,7 @@ def _check_key(key: str, place: Place, base: Collection[str] | None, written: Co
     if near or base is not None:
         raise UnknownKey(
             f"{place}: {key} is not a key of a stack. The keys are {', '.join(sorted(base or _OUR_KEYS))}.",
-            f"Write {near[0]}." if near else "Mend it, or give it a value in conda_build_config.yaml too.",
+            f"Write {near[0]}." if near else "Correct the key, or add it to conda_build_config.yaml too.",
         )
 
 
@@ -134,7 +134,7 @@ def _read_value(key: str, node: yaml.Node, path: Path) -> tuple[str, Place]:
     if form and not re.fullmatch(form, value, re.ASCII):
         raise MacgpuError(
             f"{place}: {written} is not a value that {key} takes.",
-            f"Write it as in {example}{curly_quote_advice(written)}.",
+            f"Write a value such as {example}{curly_quote_advice(written)}.",
         )
     return value, place
 
@@ -153,12 +153,12 @@ def read_stack(path: Path, base: Stack | None = None) -> Stack:
             continue
         _check_key(key, _place(key_node, path), base.values if base else None, keys)
         if key in values:
-            raise MacgpuError(f"{_place(key_node, path)}: {key} is given twice.", "Remove one.")
+            raise MacgpuError(f"{_place(key_node, path)}: {key} is given twice.", "Remove one of the two.")
         values[key], places[key] = _read_value(key, node, path)
     if base:
         return Stack((*base.files, path), {**base.values, **values}, {**base.places, **places})
     for key in {"cuda_version", "cudnn_version"} - values.keys():
-        raise MacgpuError(f"{path} has no {key}.", f"Add it, with a value such as {_FORMS[key][1]}.")
+        raise MacgpuError(f"{path} has no {key}.", f"Add the key, with a value such as {_FORMS[key][1]}.")
     return Stack((path,), values, places)
 
 
@@ -171,7 +171,8 @@ def load_stacks(project: Project) -> list[Stack]:
     for stack in stacks:
         if (other := named.setdefault(stack.name.lower(), stack)) is not stack:
             raise MacgpuError(
-                f"{stack.files[-1]} and {other.files[-1]} are both the stack {stack.name}.", "Rename one."
+                f"{stack.files[-1]} and {other.files[-1]} are both the stack {stack.name}.",
+                "Rename one of the files.",
             )
     toolkits = [stack.cuda for stack in stacks]
     return [replace(stack, shares_toolkit=toolkits.count(stack.cuda) > 1) for stack in stacks]

@@ -8,7 +8,10 @@ from pathlib import Path
 
 from macgpu.errors import MacgpuError
 
-_CHOOSE = "Set MACGPU_WORK to a folder of your own, outside your home folder and with a plain name."
+_CHOOSE = (
+    "Set MACGPU_WORK to a folder of your own, outside your home folder and with no spaces or symbols in "
+    "its path."
+)
 _PLAIN = re.compile(r"[A-Za-z0-9_./+@-]+")
 
 
@@ -28,5 +31,5 @@ def work_folder() -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     found = folder.lstat()
     if not chosen and (found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode)):
-        raise MacgpuError(f"{folder} is not a folder of yours.", _CHOOSE)
+        raise MacgpuError(f"{folder} belongs to another user, or is not a folder.", _CHOOSE)
     return folder.resolve()

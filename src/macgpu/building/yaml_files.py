@@ -24,7 +24,7 @@ def clean_bytes(data: bytes) -> bytes:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise MacgpuError(
-            f"{path} is over 1 MiB, too large for a recipe or a stack.", "Is it the right file?"
+            f"{path} is over 1 MiB, too large for a recipe or a stack.", "Check that this is the right file."
         )
     try:
         return path.read_text("utf-8-sig")

@@ -14,8 +14,8 @@ from macgpu.findings import REPORT_VERSION
 def command(on: str | None, dry_run: bool, as_json: bool) -> None:
     """Show the size of each kept compile and failed build, and delete it.
 
-    The next build of that recipe compiles from the start. What a build is using stays, and so do logs,
-    downloaded sources, and packages that wait to be published.
+    The next build of each recipe then compiles from the beginning. Folders that a running build uses are not
+    deleted, and neither are logs, downloaded sources, or packages that wait to be published.
 
     \b
     Examples:
@@ -31,7 +31,7 @@ def command(on: str | None, dry_run: bool, as_json: bool) -> None:
     if as_json:
         print_json({"version": REPORT_VERSION, "bytes": total, "folders": folders})
     elif not folders:
-        say("Nothing is kept.")
+        say("There is nothing to clean.")
     else:
         rows = ((each["folder"], each["kind"], decimal(each["bytes"]), each["state"]) for each in folders)
         print_table(("Folder", "Holds", "Size", "State"), rows)

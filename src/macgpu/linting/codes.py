@@ -3,7 +3,7 @@
 from macgpu.findings import CodeTable
 
 CODES = CodeTable(
-    ("flow-list", "error", "`key: [value]`, which conda-build takes for a selector and drops in silence."),
+    ("flow-list", "error", "conda-build takes `key: [value]` for a selector, and silently drops the line."),
     ("unreadable-stack", "error", "A stack file cannot be parsed, or a value has the wrong form."),
     (
         "unknown-stack-key",
@@ -24,8 +24,8 @@ CODES = CodeTable(
     ("cpu-package-not-excluded", "error", "A framework has no `run_constrained` against its CPU package."),
     ("helper-not-linked", "error", "A script imports a helper that plain conda-build would not find."),
     ("imports-macgpu", "error", "A script imports macgpu, which plain conda-build does not have."),
-    ("conda-compiler", "error", "`compiler()`: nvcc accepts only Apple's clang."),
-    ("march-native", "error", "The package would crash on a CPU older than the builder's."),
+    ("conda-compiler", "error", "The recipe uses `compiler()`, but nvcc accepts only Apple's clang."),
+    ("march-native", "error", "`-march=native` makes a package crash on a CPU older than the builder's."),
     ("dyld-variable", "error", "System Integrity Protection drops `DYLD_*` variables."),
     ("windows-text", "warning", "A shell script has CRLF or a byte order mark."),
     ("smithy-lint", "error", "conda-smithy's recipe lint has an error."),

@@ -30,7 +30,7 @@ _IMPORT = re.compile(rb"^\s*(?:import|from)\s+(\w+)", re.MULTILINE)
 
 def _flow_lists(path: Path, project: Project) -> Iterator[Finding]:
     for number, line in flow_lists(read_text(path)):
-        message = f"conda-build reads the brackets of `{line}` as a selector, and drops the line in silence."
+        message = f"conda-build reads the brackets of `{line}` as a selector, and silently drops the line."
         fix = "Put each value on a line of its own, after a dash."
         yield CODES.finding("flow-list", f"{path.relative_to(project.root)}:{number}", message, fix)
 
@@ -80,14 +80,15 @@ def _recipe_text(folder: Path, files: RecipeFiles, project: Project) -> Iterator
             places = (folder / file, folder / HELPERS_LINK / file)
             if (project.helpers / file).exists() and not any(place.exists() for place in places):
                 fix = f"In the recipe's folder: ln -s ../../scripts/helpers {HELPERS_LINK}"
-                yield CODES.finding("helper-not-linked", subject, f"It imports {file}, which it lacks.", fix)
+                yield CODES.finding("helper-not-linked", subject, f"The recipe lacks the helper {file}.", fix)
 
 
 def _rendered(step: Step) -> Iterator[Finding]:
     recipe, subject = step.recipe, f"recipes/{step.recipe.name}"
     if recipe.build_string.rpartition("_")[2] != recipe.number:
         message = (
-            f"A bump of the build number, now {recipe.number}, would not change the package's file name."
+            f"Raising the build number, which is now {recipe.number}, would not change the package's file "
+            "name."
         )
         fix = "End build/string with _ and the build number."
         yield CODES.finding("build-number-not-in-string", subject, message, fix)
@@ -95,13 +96,15 @@ def _rendered(step: Step) -> Iterator[Finding]:
     for spec in recipe.items("requirements", "run"):
         version = pins.get(spec_name(spec))
         if version and [word.rstrip(".*") for word in spec.split()[1:2]] != [version]:
-            message = f"It runs with `{spec}`, but its stack has {version}."
+            message = f"The recipe requires `{spec}`, but its stack has {version}."
             fix = "Write the pin with the stack's key, as in {{ cuda_version }}.*"
             yield CODES.finding("pin-off-stack", subject, message, fix)
     framework = BY_PACKAGE.get(recipe.package)
     if framework and framework.name not in map(spec_name, recipe.items("requirements", "run_constrained")):
-        message = f"Installing {framework.name} would overwrite its files."
-        fix = f"Admit only our alias, in run_constrained: {framework.name} {recipe.version} {ALIAS_BUILD}*"
+        message = f"Installing {framework.name} would overwrite this package's files."
+        fix = (
+            f"Allow only macgpu's alias, in run_constrained: {framework.name} {recipe.version} {ALIAS_BUILD}*"
+        )
         yield CODES.finding("cpu-package-not-excluded", subject, message, fix)
 
 
@@ -123,7 +126,7 @@ def _together(folders: list[Path], stacks: list[Stack], steps: list[Step], root:
 def _recipes(project: Project, stacks: list[Stack]) -> Iterator[Finding]:
     for script in sorted(project.recipes.glob("[!.]*/build.sh")):
         if not script.with_name("meta.yaml").exists():
-            message, fix = "It has no meta.yaml, so it is never built.", "Add one, under exactly that name."
+            message, fix = "The folder has no meta.yaml, so it is never built.", "Add a file of that name."
             yield CODES.finding("unreadable-recipe", f"recipes/{script.parent.name}", message, fix)
     for helper in sorted(project.helpers.glob("*.py")):
         yield from _script(helper.name, helper.read_bytes(), str(helper.relative_to(project.root)))
@@ -141,8 +144,8 @@ def _recipes(project: Project, stacks: list[Stack]) -> Iterator[Finding]:
         readable.append(folder)
         every_step += steps
         if not steps:
-            fix = "Mend its `skip` selector, or remove the recipe."
-            yield CODES.finding("unused-recipe", subject, "Every stack skips it.", fix)
+            fix = "Fix its `skip` selector, or remove the recipe."
+            yield CODES.finding("unused-recipe", subject, "Every stack skips this recipe.", fix)
             continue
         yield from _recipe_text(folder, steps[0].files, project)
         for step in steps:

@@ -35,7 +35,7 @@ def _findings(verdict: re.Match[str]) -> Iterator[Finding]:
         message = " ".join(item.split())
         if message and not any(re.match(waived, f"{verdict['recipe']}: {message}") for waived in _WAIVED):
             if verdict["lint"]:
-                yield CODES.finding("smithy-lint", subject, message, "Change meta.yaml as it says.")
+                yield CODES.finding("smithy-lint", subject, message, "Change meta.yaml as the message says.")
             else:
                 yield CODES.finding("smithy-hint", subject, message)
 
@@ -62,7 +62,10 @@ def smithy_findings(
             names = [name for name in names if name not in {verdict["recipe"] for verdict in verdicts}]
             if names:  # It crashed on this one, and never came to the rest.
                 cause = (child.stderr.strip().splitlines() or ["no output"])[-1]
-                fix = "It leaves the stack's keys undefined: write (KEY | string).split(), not KEY.split()."
-                message = f"conda-smithy could not lint it: {cause}"
+                fix = (
+                    "conda-smithy leaves the stack's keys undefined, so write (KEY | string).split(), not "
+                    "KEY.split()."
+                )
+                message = f"conda-smithy could not check the recipe: {cause}"
                 findings.append(CODES.finding("smithy-failed", f"recipes/{names.pop(0)}", message, fix))
     return findings

@@ -110,13 +110,13 @@ class Collector:
 
     def _stopped(self, step: Step, status: Status) -> StepOutcome:
         if "skipped" in (status["results"].get(step.stem) or ()):
-            return StepOutcome(step, "skipped", "one of the builds that it is tested with has failed")
+            return StepOutcome(step, "skipped", "a package that it needs has failed on the Mac")
         if done := published_meanwhile(step, self._request):  # Someone else has collected it, and tidied.
             return done
         self._copy_log(step).end()
         said = b"".join(self._link.chunks("worker.log")).decode(errors="replace").strip().splitlines()
         why = said[-1] if said else "It may have been restarted, or its disk may be full."
-        again = "Run the command again: a compile goes on from where it stopped."
+        again = "Run the command again. The compile continues from where it stopped."
         return self._failed(StepOutcome(step, "failed", f"the Mac stopped before it was done. {why}", again))
 
     def _outcome(self, step: Step, result: Mapping[str, Any]) -> StepOutcome:

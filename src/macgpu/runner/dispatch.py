@@ -63,7 +63,7 @@ def busy(link: Link, status: Mapping[str, Any]) -> MacgpuError:
     stems = ", ".join(step["stem"] for step in (status["job"] or {}).get("steps", ()))
     return MacgpuError(
         f"{link.destination} is busy with another build: {stems}.",
-        f"Wait for it, or stop it: macgpu build --on {link.destination} --cancel",
+        f"Wait for that build to finish, or stop it with: macgpu build --on {link.destination} --cancel",
     )
 
 

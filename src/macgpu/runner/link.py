@@ -65,7 +65,8 @@ class Link:
         if "error" in reply:
             raise MacgpuError(
                 f"On {self.destination}: {reply['error']}",
-                "Check the Mac's free disk space, and who owns that path. MACGPU_WORK there moves it.",
+                "Check the Mac's free disk space, and who owns that path. To use another folder, set "
+                "MACGPU_WORK on the Mac.",
             )
         return reply["value"], content
 
@@ -101,7 +102,7 @@ class Link:
             target.unlink()
             raise MacgpuError(
                 f"{target.name} was damaged on its way from {self.destination}: its sha256 differs.",
-                "The Mac keeps its copy. Run the command again to fetch it.",
+                "The Mac keeps its copy. Run the command again to download it.",
             )
 
     def close(self) -> None:
@@ -128,7 +129,7 @@ class Link:
         said = "\n".join(output.decode(errors="replace").strip().splitlines()[-_LINES_SHOWN:])
         if self._has_answered:
             return LinkLost(
-                f"The connection to {self.destination} was lost.\n{said}".strip(), "Run it again."
+                f"The connection to {self.destination} was lost.\n{said}".strip(), "Run the command again."
             )
         if self._ssh.returncode == _NOT_FOUND:
             return MacgpuError(
@@ -137,7 +138,8 @@ class Link:
             )
         if "command-line and remote command" in said:
             return MacgpuError(
-                f"Your ssh configuration gives {self.destination} a RemoteCommand, so it can run no other.",
+                f"Your ssh configuration gives {self.destination} a RemoteCommand, so ssh cannot run "
+                "macgpu's command.",
                 "Add a second Host for the Mac to ~/.ssh/config, with `RemoteCommand none`, and use that.",
             )
         if 0 <= self._ssh.returncode < _SSH_FAILED:

@@ -19,7 +19,7 @@ from macgpu.runner.link import Link, LinkLost, connect
 from macgpu.runner.remote_doctor import require_ready
 from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT
 
-_GOES_ON = "The Mac goes on building. Run the same command to follow its log or to collect the packages."
+_GOES_ON = "The Mac keeps building. Run the same command to follow its log or to collect the packages."
 
 
 def build_on(destination: str, request: Request, progress: Progress, *, dry_run: bool = False) -> BuildReport:
@@ -92,12 +92,12 @@ def _build_with(
         dispatch.start_job(link, mac, steps, request, channel, progress)
     try:
         if steps and not status["busy"]:
-            progress.notice(f"Started on {link.destination}. The build goes on if this command ends.")
+            progress.notice(f"Started on {link.destination}. The build continues even if this command ends.")
         collector.follow()
     except LinkLost as lost:
         raise MacgpuError(lost.message, _GOES_ON) from None
     except KeyboardInterrupt:
-        progress.notice(f"{_GOES_ON}\nTo stop it: macgpu build --on {link.destination} --cancel")
+        progress.notice(f"{_GOES_ON}\nTo stop the build, run: macgpu build --on {link.destination} --cancel")
         raise
     with contextlib.suppress(LinkLost):  # All is published or reported by now.
         collector.tidy()

@@ -33,6 +33,6 @@ def require_ready(link: Link, steps: Sequence[Step], progress: Progress) -> None
         )
     if doubts := dict.fromkeys(finding.code for finding in findings if finding.severity == "warning"):
         progress.warning(
-            f"The doctor warns of {', '.join(doubts)}. "
-            f"For the details: macgpu doctor --for build --on {link.destination}"
+            f"The doctor has warnings for this Mac: {', '.join(doubts)}. "
+            f"For the details, run: macgpu doctor --for build --on {link.destination}"
         )
