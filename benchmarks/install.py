@@ -14,6 +14,7 @@ from support.owners import Owner, save_facts, save_pyz
 
 CLIENTS = {"conda 26": "conda", "micromamba 2.5": "micromamba-2.5"}
 LIMIT = 1.3
+ON_A_MAC = {"CONDA_SUBDIR": "osx-64"}
 
 
 def _compare(title: str, owner: Owner, server: Server, token: str, lock: Path) -> Iterator[Result]:
@@ -30,7 +31,9 @@ def _compare(title: str, owner: Owner, server: Server, token: str, lock: Path) -
     def ours() -> Sample:
         """A first run, which has yet to store the address and the certificate."""
         shutil.rmtree(owner.home / ".conda", ignore_errors=True)
-        return timed(owner.command(server.url, "--cert", certificate, "--yes"), owner.environment())
+        return timed(
+            owner.command(server.url, "--cert", certificate, "--yes"), {**owner.environment(), **ON_A_MAC}
+        )
 
     def theirs() -> Sample:
         assert_names_stay_here(owner.client.program, owner.env, "-c macgpu -c macgpu/frozen")

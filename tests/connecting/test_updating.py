@@ -142,9 +142,21 @@ def test_a_patch_and_other_bytes_under_one_name_reach_the_environment(channel, n
     )
     record = owner.envs / "torch/conda-meta/six-1.0-0.json"
     record.write_text(json.dumps({**json.loads(record.read_text()), "sha256": "0" * 64}))
-    assert "change six 1.0 0 -> 1.0 0" in owner.install(channel.root, "--yes").stdout
+    assert "change six 1.0 0 (installed again)" in owner.install(channel.root, "--yes").stdout
     records = installed(owner.envs / "torch")
     assert "six <9" in records["pytorch-cuda-mac"]["depends"] and records["six"]["sha256"] != "0" * 64
+
+
+@pytest.mark.parametrize("kind", SLOWER)
+def test_a_noarch_package_moves_along_to_a_newer_python(channel, new_owner, tmp_path, kind):
+    owner = new_owner(kind)
+    files = {"site-packages/pure.txt": b""}
+    pure = third_party(tmp_path, "pure", files=files, subdir="noarch", noarch="python", depends=["python"])
+    for version in ("3.6.15", "3.7.12"):
+        python = third_party(tmp_path, "python", version, files={"bin/python": PYTHON})
+        freeze_by_hand(channel, "torch", TORCH_BUILDS, [python, pure])
+        owner.install(channel.root, "--yes")
+    assert [path.parts[-3] for path in (owner.envs / "torch").rglob("pure.txt")] == ["python3.7"]
 
 
 FILE = "name: Noë\r\nchannels: [macgpu, conda-forge, nodefaults]\r\ndependencies:\r\n  - six\r\n  - {}\r\n"

@@ -5,6 +5,7 @@ from __future__ import absolute_import, unicode_literals
 import re
 
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
+from macgpu_doctor.core.versions import major_minor
 
 if TYPE_CHECKING:
     from typing import Any, Mapping, Sequence  # noqa: F401
@@ -49,7 +50,14 @@ def plan_changes(packages, installed, came_with_it):
     # type: (Sequence[Package], Records, Sequence[str]) -> Plan
     locked = {package.name for package in packages}
     add_ons = _with_needs(set(installed) - locked - set(came_with_it), installed, locked)
-    incoming = [package for package in packages if not is_installed(package, installed)]
+    pythons = [each.record for each in packages if each.name == "python"] + [installed.get("python") or {}]
+    # A noarch package lies in the folder of the Python that it was installed for.
+    has_moved = len({major_minor(python["version"]) for python in pythons if python}) > 1
+    incoming = [
+        each
+        for each in packages
+        if not is_installed(each, installed) or (has_moved and each.record.get("noarch") == "python")
+    ]
     changes = [Change(each.name, _build(installed.get(each.name)), _build(each.record)) for each in incoming]
     changes += [Change(name, _build(installed[name]), "") for name in set(installed) - locked - add_ons]
     return Plan(sorted(changes), incoming, sorted(add_ons))

@@ -18,7 +18,7 @@ from macgpu_doctor.probes.machine import Machine
 from macgpu_doctor.tables.conda import FIRST_SOUND
 
 if TYPE_CHECKING:
-    from typing import Iterator, Mapping, Sequence  # noqa: F401
+    from typing import Callable, Iterator, Mapping, Sequence  # noqa: F401
 
     from macgpu_doctor.install.edits import Edit  # noqa: F401
 
@@ -82,15 +82,18 @@ def _no_settings(machine, program, question):
     )
 
 
-def ask_settings(kind, program, variables, with_sources):
-    # type: (str, str, Mapping[str, str], bool) -> Settings
-    """conda takes a second start to say which file gives which setting."""
+def ask_settings(kind, program, variables, needs_sources):
+    # type: (str, str, Mapping[str, str], Callable[[Settings], bool]) -> Settings
+    """conda must be started again to say which file gives which setting, so it is asked only if need be."""
     machine = _machine(dict(root_variables(program), **variables))
     question = conda_settings.SHOW if kind == CONDA else conda_settings.MICROMAMBA_SHOW  # type: Sequence[str]
     shown = machine.output(program, *question) or ""
     if kind == CONDA:
-        sources = machine.output(program, *conda_settings.SHOW_SOURCES) if shown and with_sources else ""
-        settings = conda_settings.parse_conda(shown, sources or "")
+        settings = conda_settings.parse_conda(shown, "")
+        if settings and needs_sources(settings):
+            settings = conda_settings.parse_conda(
+                shown, machine.output(program, *conda_settings.SHOW_SOURCES) or ""
+            )
     else:
         settings = conda_settings.parse_micromamba(shown)
     if settings is None:
@@ -100,7 +103,7 @@ def ask_settings(kind, program, variables, with_sources):
 
 def open_client(kind, program, version):
     # type: (str, str, str) -> Client
-    settings = ask_settings(kind, program, {}, with_sources=False)
+    settings = ask_settings(kind, program, {}, lambda settings: False)
     if kind == MICROMAMBA:  # Its settings leave out the defaults.
         machine, question = _machine(root_variables(program)), ("info", "--json")
         info = conda_settings.json_object(machine.output(program, *question) or "")

@@ -112,7 +112,7 @@ def main(argv):
     ):  # argparse misses NAME after a flag.
         options.name = to_text(rest.pop(0))
     if rest:
-        parser.error("an argument is not known, or there is one too many")
+        parser.parse_args(argv)  # It names the argument that is not known, and exits.
     request = Request(options.address, options.user, options.cert, options.plain_http, options.dry_run)
     wishes = Wishes(options.name, options.prefix, options.facts, options.dry_run)
     return run(request, wishes, options.yes, options.json)

@@ -87,9 +87,13 @@ class Connection(object):
         if self.client:
             self._check(self.client)
 
-    def _settings(self, client, with_sources):
-        # type: (clients.Client, bool) -> Settings
-        if not self._address_edits and not with_sources:
+    def _settings(self, client):
+        # type: (clients.Client) -> Settings
+        def needs_sources(settings):
+            # type: (Settings) -> bool
+            return any(self._obstacles(settings)) or conda_settings.lacks_platform(settings)
+
+        if not self._address_edits and not needs_sources(client.settings):
             return client.settings
         # A bundle that a dry run has not written would keep conda from starting.
         bundle = certificates.bundle_path().encode("utf-8")
@@ -99,7 +103,7 @@ class Connection(object):
             for edit in pending
         ]
         with clients.previewing(pending) as (variables, originals):
-            values, sources = clients.ask_settings(client.kind, client.program, variables, with_sources)
+            values, sources = clients.ask_settings(client.kind, client.program, variables, needs_sources)
         for copy, original in originals.items():
             sources = {name.replace(copy, original): given for name, given in sources.items()}
         return Settings(values, sources)
@@ -114,11 +118,8 @@ class Connection(object):
 
     def _check(self, client):
         # type: (clients.Client) -> None
-        settings = self._settings(client, with_sources=False)
+        settings = self._settings(client)
         blocking, beside = self._obstacles(settings)
-        if blocking or beside or conda_settings.lacks_platform(settings):
-            settings = self._settings(client, with_sources=True)
-            blocking, beside = self._obstacles(settings)
         if blocking:
             causes, fixes = zip(*map(conda_settings.describe, blocking))
             message = "The channel at {} answers, but {} {} not use it.".format(

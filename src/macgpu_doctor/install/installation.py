@@ -158,8 +158,13 @@ class Installation(object):
         else:
             say("The current lock, revision {}, makes these changes:".format(offer.revision))
             for name, before, after in plan.changes:
-                action = "change" if before and after else "remove" if before else "add"
-                say("  {:<7}{} {}".format(action, name, " -> ".join(filter(None, (before, after)))))
+                action = "add" if not before else "remove" if not after else "change"
+                builds = (
+                    before + " (installed again)"
+                    if before == after
+                    else " -> ".join(filter(None, (before, after)))
+                )
+                say("  {:<7}{} {}".format(action, name, builds))
             if plan.add_ons:
                 say("What you added stays: {}.".format(few(plan.add_ons)))
         return plan

@@ -109,7 +109,7 @@ class Linker(object):
                 + "Remove that package, or give --prefix a new folder for the new lock."
             )
         self.label(packages, url)
-        # A client would keep a package whose name has come to stand for other bytes.
+        # A client would keep a package that must be installed again under the same version and build.
         outgoing = [change.name for change in plan.changes if change.after in ("", change.before)]
         if outgoing:
             exactly = ["--force"] + ([] if self._client.is_conda else ["--no-prune-deps"])
