@@ -60,7 +60,8 @@ class Browser:
     def seen(self, method):
         return [event["params"] for event in self.events if event.get("method") == method]
 
-    def open(self, url, width=1040):
+    def open(self, url, width=1040, scheme="light"):
+        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.call(
             "Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False
         )
@@ -68,6 +69,15 @@ class Browser:
         assert "errorText" not in self.call("Page.navigate", url=url)
         while not self.seen("Page.loadEventFired"):
             self._receive()
+
+    @contextmanager
+    def accepting_certificates(self):
+        """Like a reader who accepts the browser's warning about the certificate that a test has just made."""
+        self.call("Security.setIgnoreCertificateErrors", ignore=True)
+        try:
+            yield
+        finally:
+            self.call("Security.setIgnoreCertificateErrors", ignore=False)
 
     def value(self, expression):
         options = {"returnByValue": True, "userGesture": True, "awaitPromise": True}
@@ -79,6 +89,11 @@ class Browser:
         """The text of each element that matches and can be seen."""
         elements = f"Array.from(document.querySelectorAll({json.dumps(selector)}))"
         return self.value(f"{elements}.filter(each => each.offsetHeight).map(each => each.innerText)")
+
+    def type(self, selector, text):
+        """Replace the text of a field, as the keyboard would."""
+        self.value(f"document.querySelector({json.dumps(selector)}).select()")
+        self.call("Input.insertText", text=text)
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot", captureBeyondViewport=True)["data"])

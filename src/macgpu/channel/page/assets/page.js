@@ -1,73 +1,88 @@
-// Puts this page's own address, less any credential, into the lines to copy, and shows those for the reader's
-// choices. ES5, for old Safari.
+// Puts this page's own address into the commands, shows the ones that apply, and filters the list of cards.
+// Written in ES5, for Safari 11.
 (function () {
   "use strict";
 
-  function each(selector, action) {
-    Array.prototype.forEach.call(document.querySelectorAll(selector), action);
+  function all(selector, parent) {
+    return Array.prototype.slice.call((parent || document).querySelectorAll(selector));
   }
 
-  function quoted(word) {
-    return /^[\w@%+=:,.\/-]+$/.test(word) ? word : "'" + word.replace(/'/g, "'\\''") + "'";
+  // Puts one shell word into each element that matches.
+  function fill(selector, word) {
+    var quoted = /^[\w@%+=:,.\/-]+$/.test(word) ? word : "'" + word.replace(/'/g, "'\\''") + "'";
+    all(selector).forEach(function (element) {
+      element.textContent = quoted;
+    });
   }
 
   var isFolder = location.protocol === "file:";
   var path = location.pathname.replace(/\/(index\.html)?$/, "");
   if (!isFolder) {
-    path = path.replace(/\/(t|%74)\/+[^\/]+/g, "");
+    path = path.replace(/\/(t|%74)\/+[^\/]+/g, ""); // conda's /t/TOKEN/ must not reach a command.
   }
-  var address = location.protocol + "//" + location.host + path;
+  var address = isFolder ? decodeURIComponent(path) : location.protocol + "//" + location.host + path;
   var host = location.hostname.replace(/^\[|\]$/g, "");
+  // conda's `custom_channels` adds the channel's name to an address, so it suits only one that ends that way.
+  var isNamed = !isFolder && /\/macgpu$/.test(path);
 
-  // `conda config` can set only the key that takes a parent URL and appends the channel's name to it.
-  function configuration(program) {
-    var parent = address.replace(/\/macgpu$/, "");
-    var setting = "custom_channels: {macgpu: " + JSON.stringify(parent) + "}";
-    if (isFolder || !/\/macgpu$/.test(path)) {
-      // Of two entries where one begins with the other, conda mangles the shorter. A "." keeps them apart.
-      var frozen = location.protocol + "//" + location.host + (path ? "/." + path : "") + "/frozen";
-      setting =
-        "custom_multichannels: {macgpu: [" + JSON.stringify(path ? address : address + "/.") + "], " +
-        "macgpu/frozen: [" + JSON.stringify(frozen) + "]}";
-    } else if (program === "conda") {
-      return "conda config --set custom_channels.macgpu " + quoted(parent);
-    }
-    return "mkdir -p ~/.conda/condarc.d &&\necho " + quoted(setting) + " > ~/.conda/condarc.d/macgpu.yml";
-  }
-
-  function fill(selector, text) {
-    each(selector, function (element) {
-      element.textContent = text;
+  fill(".address", address);
+  fill(".parent", address.replace(/\/macgpu$/, ""));
+  fill(".host", host);
+  if (isFolder) {
+    fill(".installer", address + "/macgpu-doctor.pyz");
+    all(".channel").forEach(function (element) {
+      element.textContent = document.getElementById("link").textContent;
     });
+  } else if (!isNamed) {
+    fill(".channel", address);
   }
 
-  // Shows each element whose data-when="KEY=VALUE" holds. A KEY is `place`, or a group of radio buttons.
+  // Shows each element whose data-when lists only conditions that hold. A ticked box holds by its name.
   function follow() {
-    var chosen = { place: isFolder ? "folder" : "server" };
-    each("input:checked", function (input) {
-      chosen[input.name] = input.value;
+    var holds = {
+      folder: isFolder,
+      server: !isFolder,
+      named: isNamed,
+      https: location.protocol === "https:",
+      exposed: location.protocol === "http:" && !/^(localhost|127(\.\d+){3}|::1)$/.test(host),
+    };
+    all("input:checked, option:checked").forEach(function (chosen) {
+      holds[chosen.name || chosen.value] = true;
     });
-    each("[data-when]", function (element) {
-      var when = element.getAttribute("data-when").split("=");
-      element.hidden = chosen[when[0]] !== when[1];
+    all("[data-when]").forEach(function (element) {
+      element.hidden = !element.getAttribute("data-when").split(" ").every(function (condition) {
+        return holds[condition];
+      });
     });
-    var program = chosen.client === "micromamba" ? "micromamba" : "conda";
-    fill(".conda", program);
-    fill("#configuration", configuration(program));
   }
 
-  var folder = isFolder ? decodeURIComponent(path) : "";
-  fill("#host", quoted(host));
-  fill(".address", quoted(address));
-  fill(".folder", quoted(folder));
-  fill(".source", quoted(folder || address));
-  document.getElementById("unencrypted").hidden =
-    location.protocol !== "http:" || /^(localhost|127(\.\d+){3}|::1)$/.test(host);
+  // "NVIDIA GeForce GT 750M 2048 MB", as About This Mac shows it, becomes "gt750m".
+  function model(name) {
+    return name.toLowerCase().replace(/nvidia|geforce|(for )?mac( edition)?|\b\d+ ?[mg]b\b|[^a-z0-9]/g, "");
+  }
+
+  function findCard() {
+    var wanted = model(document.getElementById("card").value);
+    var rows = all("#cards tbody").filter(function (row) {
+      var cards = all(".card", row).filter(function (card) {
+        card.hidden = model(card.textContent).indexOf(wanted) < 0;
+        return !card.hidden;
+      });
+      row.hidden = !cards.length;
+      return !row.hidden;
+    });
+    document.getElementById("no-card").hidden = rows.length > 0;
+  }
+
   document.addEventListener("change", follow);
-  window.addEventListener("pageshow", follow); // A browser restores the buttons when one comes back.
+  document.getElementById("card").addEventListener("input", findCard);
+  document.getElementById("card-search").hidden = false;
+  // A browser restores the fields when the reader comes back to the page.
+  window.addEventListener("pageshow", follow);
+  window.addEventListener("pageshow", findCard);
   follow();
 
-  each(".lines", function (box) {
+  all(".lines").forEach(function (box) {
     var button = box.appendChild(document.createElement("button"));
     button.type = "button";
     button.textContent = "Copy";
