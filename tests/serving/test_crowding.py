@@ -74,7 +74,12 @@ def test_it_raises_its_limit_and_so_drops_nobody(site):
 
 @pytest.mark.parametrize(
     ("client", "count", "secure"),
-    [(silent, 300, False), (silent, 300, True), (stalled, 130, False), (stalled, 130, True)],
+    [
+        (silent, 300, True),
+        (stalled, 130, False),
+        pytest.param(silent, 300, False, marks=pytest.mark.optin),
+        pytest.param(stalled, 130, True, marks=pytest.mark.optin),
+    ],
 )
 def test_with_no_higher_limit_a_crowd_makes_room_for_a_valid_client(site, client, count, secure):
     options = {"program": with_descriptors(256, 256), "tls": site.tls if secure else None}

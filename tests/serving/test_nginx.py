@@ -1,5 +1,6 @@
 """The nginx set-up of docs/hosting.md, with only its paths and its port changed."""
 
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +9,8 @@ from macgpu.channel import open_channel
 from macgpu.serving.tokens import TokenStore
 from support.cli import macgpu
 from support.clients import Client, installed
-from support.hosting import basic, doc_block, free_port, make_certificate, nginx, served, shell
+from support.host import missing
+from support.hosting import SIGN_IN, basic, doc_block, free_port, make_certificate, nginx, served, shell
 from support.locks import add_lock
 from support.lookalikes import make_lookalikes
 
@@ -30,15 +32,11 @@ def site(tmp_path_factory):
         text = text.replace("/etc/nginx/macgpu", str(folder)).replace("root /srv;", f"root {folder};")
         return text.replace("listen 443", f"listen 127.0.0.1:{port}")
 
-    def add(name):
-        return shell(
-            local(doc_block("hosting.md", "password=")).replace("alice", name), folder
-        ).stdout.strip()
-
-    password = add("alice")
+    password = "0123456789abcdef"
+    (folder / "htpasswd").write_text(f"alice:{{PLAIN}}{password}\n")
     with nginx(folder, local(doc_block("hosting.md", "server {")), port, certificate) as server:
         yield SimpleNamespace(
-            root=root, files=files, server=server, add=add, password=password, lookalikes=lookalikes
+            root=root, files=files, server=server, local=local, password=password, lookalikes=lookalikes
         )
 
 
@@ -49,7 +47,10 @@ def test_public_files_need_a_password(site):
         assert (response.status, response.body) == (200, (site.root / path).read_bytes())
     for path in ("/", "/macgpu", "/macgpu/", "/macgpu/nothing", f"/macgpu/{site.files[0]}"):
         for stranger in ({}, basic("alice", "wrong")):
-            assert site.server.ask(path, stranger).status == 401
+            response = site.server.ask(path, stranger)
+            assert (response.status, response.body) == (401, SIGN_IN)
+            assert response.headers.get_all("WWW-Authenticate") == ['Basic realm="macgpu"']
+            assert response.headers["Content-Type"] == "text/plain"
 
 
 def test_the_page_is_at_the_channels_address(site):
@@ -80,13 +81,24 @@ def test_nothing_else_is_served(site):
         assert site.server.ask(f"/macgpu/{path}", basic("alice", site.password)).status in (403, 404), path
 
 
-def test_people_come_and_go_without_a_reload(site):
-    people = site.root.parent / "htpasswd"
-    before = people.read_text()
-    bob = basic("bob", site.add("bob"))
-    assert site.server.ask("/macgpu/", bob).status == 200
-    people.write_text(before)
-    assert site.server.ask("/macgpu/", bob).status == 401
+def test_htpasswd_adds_replaces_and_revokes_a_password_without_a_reload(site, tmp_path):
+    if not shutil.which("htpasswd"):
+        missing("htpasswd is not on PATH")
+
+    def paste(opening):
+        lines = site.local(doc_block("hosting.md", opening)).replace("alice", "bob")
+        return shell(lines, tmp_path).stdout.strip()
+
+    def statuses(*passwords):
+        return [site.server.ask("/macgpu/", basic("bob", password)).status for password in passwords]
+
+    first = paste("password=")
+    assert statuses(first) == [200]
+    second = paste("password=")
+    assert statuses(first, second) == [401, 200]
+    paste("htpasswd -D")
+    assert statuses(first, second) == [401, 401]
+    assert site.server.ask("/macgpu/", basic("alice", site.password)).status == 200
 
 
 def test_connect_and_install(site, tmp_path):

@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from macgpu.channel import open_channel
-from macgpu.channel.access import TOKEN
 from macgpu.cli import cli
 from macgpu.errors import MacgpuError
 from macgpu.serving.tokens import TokenStore
+from macgpu_doctor.core.access import TOKEN
 from support.faults import channels_left
 from support.hosting import doc_block
 

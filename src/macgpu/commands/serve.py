@@ -61,9 +61,9 @@ def command(
         raise click.UsageError("--host is empty.")
 
     from macgpu.channel import open_channel
-    from macgpu.channel.access import is_loopback
     from macgpu.serving.server import serve, tls_context
     from macgpu.serving.tokens import TokenStore
+    from macgpu_doctor.core.access import is_loopback
 
     exposes_tokens = not cert and not is_loopback(host)
     if exposes_tokens and not plain_http:

@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 
 _INVITATION = """\
 The token for {name} is shown only once. Send it with the message below, and replace ADDRESS with the
-address of your server, such as https://conda.example.org:8443/macgpu.
+address of your server, such as https://conda.example.org:8443/macgpu. If you made the server's
+certificate yourself, send cert.pem too.
 
     You can now install PyTorch or TensorFlow with CUDA on your Mac.
     1. Open ADDRESS in a browser. Sign in with the name {name}, and your token as the password.
-    2. Download macgpu-doctor.pyz from that page, and run this command in Terminal:
+    2. Download macgpu-doctor.pyz from that page, and copy the page's install command into Terminal:
        python ~/Downloads/macgpu-doctor.pyz install ADDRESS
     Keep the token private.{validity}"""
 
@@ -136,5 +137,5 @@ def revoke(name: str, channel: Path, dry_run: bool) -> None:
     say(f"{'Would revoke' if dry_run else 'Revoked'} the token of {token.name}.")
     print_notice(
         "This affects only `macgpu serve`. If you also share the channel through nginx or a mirror, "
-        f"remove the access of {token.name} there too."
+        f"remove {token.name}'s access there too."
     )

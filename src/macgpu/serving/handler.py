@@ -12,12 +12,12 @@ from urllib.parse import unquote
 from aiohttp import hdrs, web
 
 from macgpu.channel import Channel, layout
-from macgpu.channel.access import is_loopback
 from macgpu.errors import MacgpuError
 from macgpu.serving import responses
 from macgpu.serving.connections import Connections, Log
 from macgpu.serving.plain_files import open_plain_file
 from macgpu.serving.tokens import TokenStore
+from macgpu_doctor.core.access import is_loopback
 from macgpu_doctor.core.conda_settings import CHANNEL
 
 MOUNT = f"/{CHANNEL}/"

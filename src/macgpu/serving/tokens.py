@@ -8,17 +8,18 @@ import hashlib
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
 
 from macgpu.channel import Channel
-from macgpu.channel.access import ANY_LOGIN, TOKEN, new_token
 from macgpu.channel.storage.modes import make_folder, share
 from macgpu.errors import MacgpuError
 from macgpu.files import write_atomically
 from macgpu.mutex import mutex
+from macgpu_doctor.core.access import ANY_LOGIN, TOKEN
 
 FORMAT_VERSION = 2
 
@@ -45,6 +46,10 @@ class Token:
 
     def document(self) -> dict[str, str]:
         return {key: value for key, value in asdict(self).items() if value or key != "expires"}
+
+
+def new_token() -> str:
+    return f"mg-{secrets.token_hex(20)}"
 
 
 def parse_expiry(text: str) -> str:
