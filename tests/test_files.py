@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from macgpu.files import clear_draft, replacing, write_atomically
+from macgpu.files import replacing, write_atomically
 
 KILLED = """
 import os, pathlib, sys
@@ -50,12 +50,11 @@ def test_a_failure_names_the_file_and_leaves_it_as_it_was(path):
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], b"old")
 
 
-@pytest.mark.parametrize("next_run", [clear_draft, lambda path: write_atomically(path, b"old")])
-def test_the_draft_of_a_killed_writer_is_private_and_the_next_run_deletes_it(path, next_run):
+def test_the_draft_of_a_killed_writer_is_private_and_the_next_run_deletes_it(path):
     assert subprocess.run([sys.executable, "-c", KILLED, path]).returncode == -signal.SIGKILL
     (draft,) = set(path.parent.iterdir()) - {path}
     assert (path.read_bytes(), mode(draft)) == (b"old", 0o600)
-    next_run(path)
+    write_atomically(path, b"old")
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -63,7 +62,6 @@ def test_writers_at_once_never_mix_and_never_lose_their_drafts(path):
     contents = [bytes([number]) * 20_000 for number in range(40)]
 
     def write(data):
-        clear_draft(path)
         write_atomically(path, data)
         return path.read_bytes()
 

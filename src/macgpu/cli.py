@@ -31,6 +31,7 @@ COMMANDS = {
     "mirror": "mirror",
     "token": "token",
     "serve": "serve",
+    "install": "install",
     "connect": "connect",
     "doctor": "doctor",
     "smoke": "smoke",
@@ -83,7 +84,7 @@ def cli() -> None:
     Examples:
       macgpu build                     build what this machine can, into ./channel
       macgpu build --on me@mac.local   compile the rest on a High Sierra Mac
-      macgpu connect URL               make `conda install -c macgpu` use a channel
+      macgpu install URL               install an environment from a channel on this Mac
 
     \b
     Shell completion (bash 4.4 or later; zsh_source and fish_source for those shells):

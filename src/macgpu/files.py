@@ -50,11 +50,6 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None, new_mo
         file.write(data)
 
 
-def clear_draft(path: Path) -> None:
-    """Delete what a killed writer of `path` left. Writing `path` does this too."""
-    _delete_abandoned(_target_and_draft(path)[1])
-
-
 def _target_and_draft(path: Path) -> tuple[Path, Path]:
     target = Path(os.path.realpath(path))
     return target, target.with_name(f".{target.name.lstrip('.')}.macgpu-draft")

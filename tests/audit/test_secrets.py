@@ -1,7 +1,7 @@
 import pytest
 
-from macgpu.channel.access import new_token
 from macgpu.formats.members import CHUNK
+from macgpu.serving.tokens import new_token
 from support.audits import only, verdicts
 
 SECRET = "s3cr3tValue0123456789abcdefABCDEF012"

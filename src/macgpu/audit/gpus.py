@@ -6,7 +6,7 @@ from enum import IntEnum
 from macgpu.formats.fatbin import Container
 from macgpu_doctor.core import gpu_coverage
 from macgpu_doctor.core.cuda_toolkit import cubin_runs_on
-from macgpu_doctor.core.gpu_coverage import CARDS, NO_MAC_GPU, coverage_levels, coverage_words, name_cards  # noqa: F401
+from macgpu_doctor.core.gpu_coverage import CARDS, NO_MAC_GPU, coverage_words
 
 
 class Support(IntEnum):
@@ -35,7 +35,3 @@ def describe(containers: Collection[Container]) -> str:
     if not runs_on_a_mac(containers):
         return NO_MAC_GPU if containers else ""
     return coverage_words({gpu: support(containers, gpu) for gpu in CARDS})
-
-
-def support_in(description: str) -> dict[int, Support]:
-    return {gpu: Support(level) for gpu, level in coverage_levels(description).items()}
