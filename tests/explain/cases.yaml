@@ -26,7 +26,7 @@
     File "/m/site-packages/conda_build/render.py", line 1, in x
     DependencyNeedsBuildingError: nothing provides requested cudnn-mac 7.4.2.*
   codes: [package-not-in-channel]
-  says: ["cannot find cudnn-mac", "1. The channel does not hold it"]
+  says: ["cannot find cudnn-mac", "1. The channel does not hold the package"]
 - log: Mac OS X version 10.13.6 (17G8030) is not supported with this package.
   codes: [web-driver-for-other-build]
   says: [387.10.10.10.40.130]
@@ -209,16 +209,16 @@
   codes: [cudnn-not-found]
 - log: "CUDA Version 9.2.148\nImportError: dlopen(/a/torch/_C.so, 9): Library not loaded: @rpath/libcurand.10.0.dylib"
   codes: [cuda-library-not-loaded]
-  says: ["1. This was built for CUDA 10.0, and the log shows CUDA 9.2", 2. It is installed]
+  says: ["1. The package was built for CUDA 10.0, and the log shows CUDA 9.2", 2. The library is installed]
 - log: "CUDA Version 10.1.243\nOSError: dlopen(/a/b.dylib, 10): Library not loaded: @rpath/libcublas.10.dylib"
   codes: [cuda-library-not-loaded]
-  says: [1. It is installed]
+  says: [1. The library is installed]
 - log: "ERROR: Executing genrule //tensorflow/cc:ops failed\ndyld: Library not loaded: @rpath/libcudart.10.0.dylib\nAbort trap: 6"
   codes: [cuda-library-not-loaded]
   says: [--host_linkopt, "line 2:"]
 - log: "dyld: Library not loaded: /Developer/NVIDIA/CUDA-8.0/lib/libcufft.8.0.dylib"
   codes: [cuda-library-not-loaded]
-  says: ["dylib. This was built for CUDA 8.0, which is not installed"]
+  says: ["dylib. The package was built for CUDA 8.0, which is not installed"]
 - log: "Could not load dynamic library 'libcupti.10.0.dylib'; dlerror: dlopen(libcupti.10.0.dylib, 6): image not found"
   codes: [cuda-library-not-loaded]
   says: [/usr/local/cuda/extras/CUPTI/lib]
@@ -346,11 +346,12 @@
 - log: "RuntimeError: No CUDA implementation of 'gesvd'. Install MAGMA and rebuild cutorch"
   codes: [magma-missing]
 
-# Look-alikes, which have no known cause
+# Look-alikes, which are not taken for a fault of CUDA or of a framework
 - log: "dyld: Library not loaded: /usr/local/opt/readline/lib/libreadline.7.dylib\n  Referenced from: /usr/local/bin/awk"
 - log: "import torch\nLibrary not loaded: /usr/local/opt/openssl/lib/libssl.1.0.0.dylib\n  Referenced from: /e/_ssl.so"
 - log: "dyld: Library not loaded: @rpath/libcurl.4.dylib"
 - log: "dlopen(/e/torch/a.so, 2): Symbol not found: _curl_easy_init\n  Referenced from: /e/a.so\n  Expected in: /usr/lib/libcurl.4.dylib"
+  codes: [symbol-not-found]
 - log: "dlopen(/e/torch/_C.so, 2): Symbol not found: __ZNSt3__112basic_stringIcE6appendEPKc\n  Expected in: /usr/lib/libc++.1.dylib"
 - log: "ImportError: dlopen(/e/tensorflow/a.so, 6): Symbol not found: _PyUnicode_X\nImportError: No module named _pywrap_tensorflow"
 - log: "ModuleNotFoundError: No module named 'torch'"
@@ -377,7 +378,7 @@
 # Other wordings
 - log: "nvcc fatal   : Unsupported gpu architecture 'compute_'"
   codes: [unknown-gpu-architecture]
-  says: [empty or misspelt]
+  says: [empty or misspelled]
 - log: 'kernels/scan.cu(12): error: identifier "__ballot_sync" is undefined'
   codes: [toolkit-too-old]
   says: [CUDA 9.0 or later]
@@ -397,7 +398,7 @@
   codes: [openmp-flag]
 - log: "c10/util/Lock.h:9:8: error: 'shared_timed_mutex' is unavailable: introduced in macOS 10.12\ntorch build failed"
   codes: [deployment-target-too-old]
-  says: [macOS 10.12 brought]
+  says: [needs macOS 10.12]
 - log: "ld: library not found for \u2013lgomp"
   codes: [openmp-library]
 - log: "ERROR: /Volumes/home/tf/BUILD:1:1: Linking failed\nld: library not found for -lnccl"
@@ -419,7 +420,7 @@
   codes: [cudnn-not-found]
 - log: "Couldn't open CUDA library libcuda.dylib. LD_LIBRARY_PATH: /Developer/NVIDIA/CUDA-7.5/lib"
   codes: [cuda-driver-not-installed]
-  says: ["1. It is in /usr/local/cuda/lib alone", "2. Install CUDA driver"]
+  says: ["1. The library is only in /usr/local/cuda/lib", "2. Install CUDA driver"]
 - log: "nvrtc: error: failed to open libnvrtc-builtins.10.0.dylib."
   codes: [nvrtc-builtins-missing]
   says: [ln -s /usr/local/cuda/lib/libnvrtc-builtins.10.0.dylib]
@@ -752,3 +753,83 @@
 - log: "terminate called after throwing an instance of 'c10::Error'\n  what(): CUDA error: driver shutting down"
   codes: [gpu-used-at-exit]
 - log: "    case CUDA_ERROR_LAUNCH_TIMEOUT:\n      return cudaErrorLaunchTimeout;"
+
+# The guards of the GPU builds, as pip 18.1, 21.3.1 and 26.3.1 print them
+- log: "Could not install packages due to an EnvironmentError: [Errno 2] No such file or directory: '/e/site-packages/tensorflow-1.12.0.dist-info/RECORD'"
+  codes: [pip-would-replace-build]
+  says: [uninstall tensorflow, --no-deps]
+- log: "ERROR: Cannot uninstall torch 1.0.1, RECORD file not found. Hint: The package was installed by conda."
+  codes: [pip-would-replace-build]
+- log: |
+    error: uninstall-no-record-file
+
+    × Cannot uninstall torch 1.0.1
+    ╰─> The package's contents are unknown: no RECORD file was found for torch.
+  codes: [pip-would-replace-build]
+  says: ["uninstall torch,"]
+- log: "ERROR: Cannot uninstall torchtext 0.8.1, RECORD file not found. Hint: The package was installed by conda."
+
+# micromamba 2.5.0, as it comes out of its archive
+- log: |
+    critical libmamba Download error (77) Problem with the SSL CA cert (path? access rights?) [https://mac.example/macgpu/environments/a.lock.yml]
+        error adding trust anchors from file: /home/conda/feedstock_root/build_artifacts/micromamba_1767884698715/_h_env_placehold_placehold
+  codes: [certificate-path-built-in]
+  says: [install ADDRESS, local copy]
+
+# Worker processes
+- log: |
+    ERROR: Unexpected segmentation fault encountered in worker.
+    RuntimeError: DataLoader worker (pid 4134) is killed by signal: Segmentation fault: 11.
+  codes: [forked-worker-crashed]
+  says: ["1. Apple's Accelerate", 'multiprocessing_context="spawn"', num_workers=0]
+- log: |
+    File "/home/ana/.local/lib/python3.6/site-packages/torch/utils/data/dataloader.py", line 275, in __next__
+    RuntimeError: DataLoader worker (pid 624) is killed by signal: Segmentation fault.
+- log: |
+    *** multi-threaded process forked ***
+    crashed on child side of fork pre-exec
+
+    Thread 0 Crashed:: Dispatch queue: com.apple.main-thread
+    0   libdispatch.dylib   0x00007fff8ad2f661 dispatch_group_async + 533
+    1   libBLAS.dylib       0x00007fff93d6b228 APL_sgemm + 1100
+  codes: [forked-worker-crashed]
+  says: [crashes or hangs on large matrices]
+- log: "Exception Type: EXC_BAD_INSTRUCTION (SIGILL)\nProcess: Python\ncrashed on child side of fork pre-exec"
+  codes: [forked-worker-crashed]
+  says: [proxy settings]
+
+# The loader's other reasons. test_families.py has those that follow "Did find".
+- log: |
+    ImportError: dlopen(/e/matplotlib/ft2font.so, 2): Library not loaded: @rpath/libpng16.16.dylib
+      Referenced from: /e/lib/libfreetype.6.dylib
+      Reason: Incompatible library version: libfreetype.6.dylib requires version 54.0.0 or later, but libpng16.16.dylib provides version 51.0.0
+  codes: [library-too-old]
+  says: ["libpng16.16.dylib with compatibility version 51.0.0", needs 54.0.0]
+- log: |
+    ImportError: dlopen(/e/python3.6/_ssl.so, 2): Library not loaded: /usr/local/opt/openssl/lib/libssl.1.0.0.dylib
+      Referenced from: /e/python3.6/_ssl.so
+      Reason: image not found
+  codes: [library-not-found]
+  says: [brew install openssl]
+- log: "File \"/e/python3.7/ctypes/__init__.py\"\nOSError: dlopen(libsndfile.dylib, 6): image not found"
+  codes: [library-not-found]
+  says: [cannot find libsndfile.dylib]
+- log: "dyld: Library not loaded: /usr/local/opt/icu4c/lib/libicui18n.62.dylib\n  Referenced from: /usr/local/bin/php\n  Reason: image not found"
+- log: "ImportError: dlopen(/e/python2.7/a.so, 2): Library not loaded: libb.dylib\n  Referenced from: /e/a.so\n  Reason: unsafe use of relative rpath libb.dylib in /e/a.so with restricted binary"
+  codes: [library-path-restricted]
+- log: "dyld: could not load inserted library '/opt/libasan.dylib' because image not found"
+  codes: [inserted-library-missing]
+- log: "ImportError: dlopen(/e/python3.8/a.so, 2): Symbol not found: __PyThreadState_Current\n  Referenced from: /e/a.so\n  Expected in: flat namespace"
+  codes: [symbol-not-found]
+  says: ["calls _PyThreadState_Current", another release of Python]
+- log: "ImportError: dlopen(/e/lib/python3.9/site-packages/a.so, 2): Symbol not found: __PyObject_FastCallDict\n  Referenced from: /e/a.so\n  Expected in: flat namespace"
+  codes: [python-symbol-missing]
+  says: [Python 3.9 no longer has]
+- log: "ImportError: dlopen(/e/python3.7/a.so, 2): Symbol not found: __ZN3c105ErrorC1ENS_14SourceLocationE\n  Referenced from: /e/a.so\n  Expected in: flat namespace"
+  codes: [symbol-not-found]
+  says: [another release of the framework]
+- log: "dyld: cannot load 'a' because it was built for OS version 10.15 (load command 0x80000034 is unknown)"
+  codes: [built-for-newer-macos]
+  says: [macOS 10.15]
+- log: "pygpu.gpuarray.GpuArrayException: b'cuInit: CUDA_ERROR_UNKNOWN: unknown error'"
+  codes: [no-cuda-device]

@@ -8,7 +8,7 @@ import yaml
 
 from macgpu_doctor.explain.causes import CAUSES
 from support.client_failures import FAILURES, saved_logs
-from support.logs import codes, explain
+from support.logs import REASONS, codes, explain
 
 HERE = Path(__file__).parent
 CASES = yaml.safe_load((HERE / "cases.yaml").read_text(encoding="utf-8"))
@@ -41,6 +41,7 @@ def test_case(case):
 def test_every_cause_has_a_case():
     tested = {code for case in CASES for code in case.get("codes", [])} | {row["code"] for row in REPORTS}
     tested |= {code for failure in FAILURES for log in saved_logs(failure).values() for code in codes(log)}
+    tested |= {code for _, code, _ in REASONS}
     assert {cause.code for cause in CAUSES} - tested == set()
 
 

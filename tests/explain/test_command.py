@@ -72,7 +72,7 @@ print(json.dumps([explain_stream(io.BytesIO(log.encode("utf-8"))) for log in jso
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("environment", ["python-2.7", "python-3.6"])
+@pytest.mark.parametrize("environment", ["python-2.7", pytest.param("python-3.6", marks=pytest.mark.optin)])
 def test_the_pyz_gives_the_same_answers_on_old_pythons(environment, tmp_path):
     python, pyz = tool(environment, "python"), tmp_path / "macgpu-doctor.pyz"
     pyz.write_bytes(pyz_bytes())

@@ -77,9 +77,21 @@ def test_each_message_of_a_recipe_is_passed_on_once():
         "error: The kernel did not compile:\nptxas died\n  fix: Install CUDA 10.0,\n       then restart.\n"
         "Traceback (most recent call last):\n"
     )
-    findings = explain(log * 2).findings
+    findings = explain(log * 2 + "BUILD START: ['sample-1-0.conda']\n").findings
     assert {finding.code for finding in findings} == {"recipe-check"}
     assert [(finding.message, finding.fix) for finding in findings] == [
         ("line 2: Xcode 10.1 is selected.", "Select 9.4.1."),
         ("line 4: The kernel did not compile:\nptxas died", "Install CUDA 10.0,\nthen restart."),
     ]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "error: There is no channel in lab.\n  fix: Build one.\n",
+        "BUILD START: ['a-1-0.conda']\nerror: a-1-0.conda [name-taken]\n  It exists.\n  fix: Build one.\n",
+    ],
+)
+def test_a_commands_message_is_not_taken_for_a_recipes(log):
+    (finding,) = explain(log).findings
+    assert (finding.code, finding.fix) == ("macgpu-message", "Build one.")

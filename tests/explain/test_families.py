@@ -1,16 +1,28 @@
-"""Whole families: CUDA's errors in each framework's wording, and the audit's late symbols."""
+"""Whole families: CUDA's errors in each library's wording, dyld's reasons, and late symbols."""
 
 import re
 
 import pytest
 
 from macgpu_doctor.tables.late_symbols import LATE_SYMBOLS
-from support.logs import codes, explain
+from support.logs import REASONS, codes, explain
 
 _RUNTIME_WORDINGS = (
     "RuntimeError: CUDA error: {}",
     "RuntimeError: cuda runtime error (9) : {} at /Users/ana/aten/src/THC/THCTensorCopy.cu:20",
     "InternalError: CUDA runtime implicit initialization on GPU:0 failed. Status: {}",
+)
+# TensorFlow, Numba, JCuda, CuPy, NVIDIA's samples, Julia, PyCUDA (old and new) and PyTorch.
+_DRIVER_WORDINGS = (
+    "E cuda_driver.cc:1000] could not synchronize on CUDA context: CUDA_ERROR_{name}",
+    "numba.cuda.cudadrv.driver.CudaAPIError: [2] Call to cuMemAlloc results in CUDA_ERROR_{name}",
+    "jcuda.CudaException: CUDA_ERROR_{name}\n\tat jcuda.driver.JCudaDriver.checkResult",
+    "cupy.cuda.driver.CUDADriverError: CUDA_ERROR_{name}: {text}",
+    'CUDA error at a.cpp:9 code=2(CUDA_ERROR_{name}) "cuCtxCreate(&context, 0, device)"',
+    "ERROR: CUDA error: {text} (code #2, ERROR_{name})",
+    "pycuda._driver.LogicError: cuCtxSynchronize failed: {words}",
+    "pycuda._driver.LogicError: cuMemHostAlloc failed: {text}",
+    "RuntimeError: CUDA driver error: {text}",
 )
 # The driver's name for an error, the runtime's text for it, and the cause.
 ERRORS = [
@@ -36,6 +48,7 @@ ERRORS = [
     ("DEINITIALIZED", "driver shutting down", "gpu-used-at-exit"),
     ("NO_DEVICE", "no CUDA-capable device is detected", "no-cuda-device"),
     ("NO_BINARY_FOR_GPU", "no kernel image is available for execution on the device", "no-code-for-gpu"),
+    ("NOT_FOUND", "named symbol not found", "no-code-for-gpu"),
     ("INVALID_IMAGE", "device kernel image is invalid", "no-code-for-gpu"),
     ("SYSTEM_DRIVER_MISMATCH", "system has unsupported display driver", "cuda-driver-unusable"),
 ]
@@ -53,8 +66,22 @@ STATUSES = [
 @pytest.mark.parametrize(("name", "text", "code"), ERRORS, ids=[row[0] for row in ERRORS])
 def test_an_error_of_cuda(name, text, code):
     logs = [wording.format(text) for wording in _RUNTIME_WORDINGS]
-    for log in [*logs, f"E cuda_driver.cc:1000] could not synchronize on CUDA context: CUDA_ERROR_{name}"]:
+    words = name.lower().replace("_", " ")
+    for log in logs + [wording.format(name=name, text=text, words=words) for wording in _DRIVER_WORDINGS]:
         assert codes(log) == [code], log
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "    if e.code == enums.CUDA_ERROR_OUT_OF_MEMORY:",
+        "    case CUDA_ERROR_LAUNCH_TIMEOUT:",
+        "    if (status != cudaErrorNoDevice) return cudaErrorInsufficientDriver;",
+        "a.cc:3:1: error: use of undeclared identifier 'CUDA_ERROR_INVALID_PTX'",
+    ],
+)
+def test_an_errors_name_in_source_code_is_left_alone(line):
+    assert codes(line) == []
 
 
 @pytest.mark.parametrize(("name", "words", "number", "code"), STATUSES, ids=[row[0] for row in STATUSES])
@@ -72,6 +99,39 @@ def test_a_status_of_a_library(name, words, number, code):
 @pytest.mark.parametrize("text", ["invalid argument", "unknown error", "operation not supported"])
 def test_the_same_words_from_another_program_are_left_alone(text):
     assert codes(f"Upload failed. Status: {text}\nOSError: {text}") == []
+
+
+_FOUND = "no suitable image found.  Did find:\n\t/e/lib/{0}: {1}\n\t/e/lib/{0}: stat() failed with errno=1"
+
+
+@pytest.mark.parametrize(("reason", "code", "words"), REASONS, ids=[row[0][:40] for row in REASONS])
+def test_a_library_that_dyld_refuses_is_not_called_missing(reason, code, words):
+    for library in ("libcublas.10.0.dylib", "libcudnn.7.dylib", "libomp.dylib", "libpng16.16.dylib"):
+        (finding,) = explain(
+            f"ImportError: dlopen(/e/torch/_C.so, 9): Library not loaded: @rpath/{library}\n"
+            f"  Referenced from: /e/torch/lib/libtorch.dylib\n  Reason: {_FOUND.format(library, reason)}\n"
+        ).findings
+        assert finding.code == code
+        assert words in finding.message + finding.fix
+
+
+@pytest.mark.parametrize(
+    ("symbol", "release"),
+    [
+        ("PySlice_AdjustIndices", "3.6.1"),
+        ("PyOS_FSPath", "3.6"),
+        ("PyThread_tss_get", "3.7"),
+        ("PyCode_NewWithPosOnlyArgs", "3.8"),
+        ("_Py_FatalErrorFunc", "3.9"),
+        ("PyCMethod_New", "3.9"),
+        ("PyModule_AddObjectRef", "3.10"),
+    ],
+)
+def test_a_missing_function_of_python_points_to_its_release(symbol, release):
+    log = f"ImportError: dlopen(/e/a.so, 2): Symbol not found: _{symbol}\n  Referenced from: /e/a.so\n"
+    (finding,) = explain(log + "  Expected in: flat namespace\n").findings
+    assert f"{symbol}, which came with Python {release}," in finding.message
+    assert f"Python {release} or" in finding.fix
 
 
 def test_each_c_symbol_that_the_audit_calls_late_is_late_in_any_log():

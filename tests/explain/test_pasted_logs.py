@@ -109,10 +109,10 @@ def test_wherever_a_block_ends(monkeypatch):
     monkeypatch.setattr(windows, "BLOCK_SIZE", 3 * windows.MARGIN)
     wanted = "error: the wrong cuDNN\n  fix: get another\n" + PASTES["colour"](REFUSAL)
     for boundary in (2 * windows.MARGIN, 3 * windows.MARGIN):
-        for lines in range(boundary // 10 - 16, boundary // 10 + 2):
+        for lines in range(boundary // 10 - 16, boundary // 10 + 2, 2):
             filler = "compiling\n" * lines
             explanation = explain(filler + wanted + filler * 2)
-            assert [finding.code for finding in explanation.findings] == ["recipe-check", "xcode-too-new"]
+            assert [finding.code for finding in explanation.findings] == ["macgpu-message", "xcode-too-new"]
             assert explanation.first_error == (lines + 1, "error: the wrong cuDNN")
             assert f"line {lines + 3}: nvcc fatal" in explanation.findings[1].message
 

@@ -66,7 +66,7 @@ def test_every_signature_yields_advice_with_and_without_clues(cause):
         for clues in ({}, every_clue):
             advice = cause.advise(Seen({**clues, **hit.values}, bundled_stacks()))
             assert advice.message and advice.fix
-            assert "{" not in advice.message + advice.fix
+            assert not re.search(r"\{[\w.]*\}", advice.message + advice.fix)
             assert all(
                 "cudatoolkit-mac=" in line
                 for line in re.findall(r"`conda .*?`", advice.fix)

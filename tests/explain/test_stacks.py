@@ -33,13 +33,12 @@ def test_a_mac_is_given_the_build_for_its_toolkit(stack):
     for framework, version in frameworks_of(stack):
         (finding,) = explain(toolkit(stack.cuda) + NO_CUDA[framework.name]).findings
         assert f" {framework.package}={version} cudatoolkit-mac={stack.cuda}`" in finding.fix
-        assert "another toolkit" not in finding.fix
 
 
 @pytest.mark.parametrize("shown", ["", toolkit("9.2")])
-def test_a_guess_at_the_toolkit_is_called_one(shown):
+def test_any_other_mac_is_given_install_and_the_default_stack(shown):
     (finding,) = explain(shown + NO_CUDA["pytorch"]).findings
-    assert "cudatoolkit-mac=10.0` (for another toolkit, `macgpu doctor` gives the line)" in finding.fix
+    assert "macgpu-doctor.pyz install ADDRESS" in finding.fix and "cudatoolkit-mac=10.0`" in finding.fix
 
 
 def test_a_failed_build_of_master_with_cuda_10_1_is_sent_to_pytorch_1_7():
@@ -71,7 +70,7 @@ def test_the_command_follows_the_projects_own_stacks_and_outlives_a_faulty_one(t
 
 def test_every_install_line_is_that_of_a_stack():
     logs = [case["log"] for case in yaml.safe_load((HERE / "cases.yaml").read_text(encoding="utf-8"))]
-    logs += [path.read_text() for path in HERE.glob("*logs/*.log")]
+    logs += [path.read_text() for path in HERE.glob("logs/*.log")]
     fixes = "\n".join(finding.fix for log in logs for finding in explain(log).findings)
     lines = re.findall(rf"`conda (?:install|create) [^`]*?((?:{'|'.join(BY_PACKAGE)})[^`]*)`", fixes)
     assert len(set(lines)) > 3

@@ -51,6 +51,7 @@ from support.client_failures import _make_logs
 json.dump(_make_logs(json.load(sys.stdin)), sys.stdout)
 """
 _PYTHON = {"bin/python": b"#!/bin/sh\necho '{}'\n"}  # micromamba asks it what pip has installed.
+_PINS = {"condarc.d/pytorch-cuda-mac.yml": b'pinned_packages: ["pytorch * macgpu_*", "pytorch-cpu <0a0"]\n'}
 
 
 @dataclass
@@ -65,6 +66,7 @@ class Attempt:
     installed: tuple = ()
     condarc: dict = field(default_factory=dict)
     variables: dict = field(default_factory=dict)
+    file: tuple = ()  # The name and the text of a file to install from, in place of `specs`.
     path: str = "osx-64/repodata.json"  # What curl asks for.
 
 
@@ -85,6 +87,7 @@ class Site:
         make_package(stubs, "pytorch-cpu", "1.1.0")
         make_package(stubs, "kornia", "0.6.8", depends=["pytorch >=1.8.1"])
         make_package(stubs, "qt6-main", "6.9.1", depends=["__osx >=11.0"])
+        make_package(stubs, "ca-certificates", "2026.1", depends=["__unix"])
         self.conda_forge = index_folder(stubs.parent).as_uri()
 
     def _our_packages(self):
@@ -111,7 +114,7 @@ class Site:
                 "pytorch-cuda-mac",
                 version,
                 f"{tag}_py{python.replace('.', '')}_0",
-                files=code,
+                files=code | _PINS,
                 depends=[f"python {python}.*", f"cudatoolkit-mac {cuda}.*", "numpy >=1.16"],
                 constrains=[f"pytorch {version} macgpu_*", "pytorch-cpu <0a0"],
             )
@@ -155,6 +158,16 @@ class Site:
         bundle = str(self.authority) if trusted else ""
         trust = {"condarc": {"ssl_verify": bundle}, "variables": {"SSL_CERT_FILE": bundle}} if trusted else {}
         return self.attempt(url=server.url, **trust)
+
+    def with_default_packages(self, name, text):
+        """An install from a file, in which {url} is the channel, by a conda that adds its own package."""
+        file = (name, text.format(url=self.server.url))
+        return self.attempt(file=file, condarc={"create_default_packages": ["ipython"]})
+
+    def with_frozen_packages(self):
+        make_package(self.folder / "locked/macgpu/frozen/osx-64", "six")
+        url = index_folder(self.folder / "locked/macgpu/frozen").as_uri()
+        return self.with_default_packages("a.yml", f"channels: [{url}, nodefaults]\ndependencies: [six]\n")
 
     def self_signed(self):
         return self.attempt(url=self.keep(served(self.channel.root, tls=self.certificate("own"))).url)
@@ -200,6 +213,8 @@ _PAST = "-not_before 20200101000000Z -not_after 20210101000000Z"
 _FUTURE = "-not_before 20900101000000Z -not_after 20910101000000Z"
 _IMPATIENT = {"remote_read_timeout_secs": 1}
 _ALLOWED = ["conda-forge"]
+_EXPLICIT = "@EXPLICIT\n{url}/osx-64/cudatoolkit-mac-10.0-cuda100_0.tar.bz2\n"
+_GPU_BUILD = ("pytorch-cuda-mac=1.7.1",)
 
 # For each failure, the clients that can have it, and the attempt that makes it.
 FAILURES = {
@@ -262,6 +277,21 @@ FAILURES = {
     "python-installed": ((*CONDAS, "micromamba"), lambda site: site.attempt(installed=("python=3.9",))),
     "add-on-wants-later": (SOLVERS, lambda site: site.attempt("pytorch-cuda-mac", "kornia")),
     "cpu-build-asked-for": (SOLVERS, lambda site: site.attempt("pytorch-cuda-mac", "pytorch-cpu")),
+    "add-on-meets-pin": (
+        ("conda-4.9", "conda", "micromamba"),
+        lambda site: site.attempt("kornia", installed=_GPU_BUILD),
+    ),
+    "cpu-build-meets-pin": (
+        ("conda-4.9", "conda", "micromamba"),
+        lambda site: site.attempt("pytorch-cpu", installed=_GPU_BUILD),
+    ),
+    "cpu-release-meets-pin": (
+        ("conda-4.9", "conda", "micromamba"),
+        lambda site: site.attempt("pytorch=1.9", installed=_GPU_BUILD),
+    ),
+    "conda-too-old-for-unix": (("conda-4.8",), lambda site: site.attempt("ca-certificates")),
+    "default-packages-and-lock": (("conda",), Site.with_frozen_packages),
+    "default-packages-and-files": (("conda",), lambda site: site.with_default_packages("a.txt", _EXPLICIT)),
     "other-toolkit": (SOLVERS, lambda site: site.attempt("pytorch-cuda-mac=1.7.1", "cudatoolkit-mac=10.0")),
     "no-conda-forge": (SOLVERS, lambda site: site.attempt(with_conda_forge=False)),
     "package-not-built": (SOLVERS, lambda site: site.attempt("tensorflow-gpu-mac")),
@@ -289,6 +319,10 @@ def _commands(kind, attempt, home, conda_forge):
         (home / "pixi.toml").write_text(_pixi_project(attempt, channels))
         return [[tool("pixi"), "install"]]
     program = [tool(kind, "python"), "-c", _AS_ON_A_MAC] if kind == "conda-4.8" else [tool(*PROGRAMS[kind])]
+    if attempt.file:
+        (home / attempt.file[0]).write_text(attempt.file[1])
+        create = ["env", "create"] if attempt.file[0].endswith(".yml") else ["create"]
+        return [[*program, *create, "-y", "-n", "gpu", "--file", attempt.file[0]]]
     options = [
         "-y",
         "-n",
@@ -334,6 +368,8 @@ def fail(site, attempt, kind):
     # No variable of this machine: its certificate settings would outrank ours, and conda may print the rest.
     env = {name: value for name, value in own.items() if name.startswith(("CONDA", "MAMBA", "PIXI", "HOME"))}
     env.update(PATH="/usr/bin:/bin", LC_ALL="C.UTF-8", CONDA_REPORT_ERRORS="false", **attempt.variables)
+    if attempt.installed:  # As in an active environment, whose own settings then count.
+        env["CONDA_PREFIX"] = str(home / "envs/gpu")
     (home / ".condarc").write_text(json.dumps({"remote_max_retries": 1, **attempt.condarc}))
     if attempt.token:
         (home / ".netrc").touch(0o600)

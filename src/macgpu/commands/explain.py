@@ -11,8 +11,8 @@ from macgpu.commands.options import json_option
 def command(log: str, as_json: bool) -> None:
     """Name the cause of a failed build, install or import.
 
-    LOG is a file, or - for standard input. It may be a paste, of any size. The exit status is 1 if a known
-    cause is found. If none is, the first real error is shown.
+    LOG is a file, or - for standard input. The log may be pasted text, and may be of any size. The exit
+    status is 1 if a known cause is found. Otherwise the first real error in the log is shown.
 
     \b
     Examples:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Mapping, Sequence  # noqa: F401
 
 
-def has_toolkit(stack, clues):
+def _has_toolkit(stack, clues):
     # type: (Stack, Mapping[str, str]) -> bool
     """Whether the log shows this stack's toolkit. A build string has 101 for 10.1."""
     shown = clues.get("toolkit") or clues.get("toolkit_named", "")
@@ -27,7 +27,7 @@ def best_stack(stacks, clues, *wanted):
     def fit(stack):
         # type: (Stack) -> tuple[bool, ...]
         return (
-            has_toolkit(stack, clues),
+            _has_toolkit(stack, clues),
             "late_pytorch" in clues and version_key(stack.pytorch or "") >= (1, 5),
             has_prefix(stack.cudnn, clues.get("cudnn_named", "")),
             stack.python == clues.get("python_version"),

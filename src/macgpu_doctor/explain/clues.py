@@ -104,12 +104,16 @@ CLUES = {
         r"dependencyneedsbuildingerror",
         r"package records, max retries exceeded",
     ],
+    # A recipe's script has run, so a message in macgpu's form may be the recipe's.
+    "recipe_ran": [r"build start: ", r"test start: ", r"conda_build[./]", r"conda_test_runner"],
+    "conda_lock": [r"conda_lock\.", r"locking dependencies for \[", r"could not lock the environment for"],
     "unsolvable": [
         r"unsatisfiable",
         r"resolvepackagenotfound",
         r"packagesnotfounderror",
         r"could not solve for environment",
         r"nothing provides",
+        r"requested specs conflict with configured specs",
         r"cannot solve the request",
     ],
     "conda_fetch_failed": [
@@ -130,6 +134,7 @@ CLUES = {
     "pixi": [r"failed to solve requirements of environment", r"cannot solve the request"],
     # pixi does not name our alias package when that hides conda-forge's builds.
     "outranked": [r"excluded because due to strict channel priority"],
+    "our_pin": [r"\[build=macgpu_", r"pin on [a-z]{7,11} = macgpu_", r"pin on [a-z2-]{6,15} <0a0"],
     "libmamba": [r"could not solve for environment", r"libmamba"],
     "conda_solved": [r"solving environment:"],
     "conda_collected": [r"collecting package metadata"],
@@ -191,7 +196,7 @@ def derived_clues(clues):
         "python_or_ours": any(name in clues for name in ("python", "pytorch", "tensorflow", "nvidia")),
         "other_system": "linux_or_windows" in clues and "mac" not in clues,
         "fetch_failed": "conda_fetch_failed" in clues or "curl_failed" in clues,
-        "our_package_or_alias": "our_package" in clues or "outranked" in clues,
+        "our_package_or_alias": any(name in clues for name in ("our_package", "outranked", "our_pin")),
         "conda_before_4_6": "conda_solved" in clues and "conda_collected" not in clues,
         "high_sierra": has_prefix(clues.get("macos", ""), "10.13"),
         "later_macos": version_key(clues.get("macos", "")) >= (11,),

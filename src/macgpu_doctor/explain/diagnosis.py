@@ -27,17 +27,21 @@ if TYPE_CHECKING:
 Explanation = NamedTuple("Explanation", [("findings", "list[Finding]"), ("first_error", "Line | None")])
 
 CODES = CodeTable(
-    ("recipe-check", "error", "One of our recipes stopped the build. Its own cause and fix are passed on"),
+    ("recipe-check", "error", "A recipe stopped the build, and gave its own cause and fix"),
+    ("macgpu-message", "error", "A macgpu command failed, and gave its own cause and fix"),
     ("build-error", "warning", "Files of a build fail with the same error, whose cause is not known"),
     *[(cause.code, cause.severity, cause.subject) for cause in CAUSES]
 )  # fmt: skip
 
 _FROM_CLEAN = re.compile(r"(?:from|setup\.py|bazel) clean")
-_FRESH = "\nOur recipes keep each compile and go on from it. To build from clean, run `macgpu build --fresh`."
+_FRESH = "\nThe recipes continue from a kept compile. To build from clean, run `macgpu build --fresh`."
 
-_ADD_AN_EDIT = "If the source is at fault, mend it in the recipe's source_edits.ini, and " + BUILD_AGAIN
+_ADD_AN_EDIT = "If the source is at fault, fix it in the recipe's source_edits.ini, and " + BUILD_AGAIN
 # A recipe that only says that make or Bazel failed sends its reader here.
 _SENDS_HERE = re.compile(r"(?:Otherwise g|G)ive this log to `macgpu explain`\.\s*")
+
+# A command's finding starts with its subject and its code. No recipe prints that.
+_HAS_CODE = re.compile(r".* \[[a-z]+(?:-[a-z0-9]+)*\]$", re.MULTILINE)
 
 _LISTED_FILES = 20
 _LISTED_ERRORS = 20
@@ -65,8 +69,8 @@ def explain_stream(stream, stacks=()):
             failed.feed(window)
 
     clues = read_clues(search.hits)
-    placed = [_own_finding(message) for message in errors.own_messages]
     told = _worth_telling(search.hits, clues, errors)
+    placed = _own_findings(errors.own_messages, "recipe_ran" in clues, told)
     # One file needs no list, unless a recipe's message would leave its error unshown.
     files = failed.files if len(failed.files) > 1 or errors.own_messages else []
     by_cause, by_error = _group(files, [cause for cause, _ in told])
@@ -87,7 +91,7 @@ def _worth_telling(hits, clues, errors):
     ]
     shown = [(cause, hits[cause.code]) for cause in possible if cause.code in hits]
     explained = any(not _SENDS_HERE.search(own.fix) for own in errors.own_messages) or any(
-        cause.severity == "error" and not cause.last_resort for cause, _ in shown
+        cause.severity == "error" and not (cause.last_resort or cause.fallback) for cause, _ in shown
     )
     if not explained and "ours" in clues and "other_system" not in clues:
         hinted = [(cause, hits[_HINTS + cause.code]) for cause in possible if _HINTS + cause.code in hits]
@@ -99,6 +103,7 @@ def _worth_telling(hits, clues, errors):
         # type: (Hit) -> bool
         return not explained and not errors.fails_elsewhere(*hit.place)
 
+    shown = [(cause, hit) for cause, hit in shown if not (cause.fallback and explained)]
     hidden = {code for cause, _ in shown for code in cause.hides}
     return [
         (cause, hit)
@@ -160,11 +165,22 @@ def _finding(cause, hit, seen, files):
     return hit.place[0], CODES.finding(cause.code, cause.subject, message, fix)
 
 
-def _own_finding(own):
-    # type: (OwnMessage) -> tuple[int, Finding]
-    message = quote(Line(own.number, own.message))
-    fix = _SENDS_HERE.sub("", own.fix).strip()
-    return own.offset, CODES.finding("recipe-check", "The recipe stopped the build", message, fix)
+def _own_findings(messages, recipe_ran, told):
+    # type: (Sequence[OwnMessage], bool, Sequence[tuple[Cause, Hit]]) -> list[tuple[int, Finding]]
+    """A command's message is left out if it quotes another program's error, whose cause is known."""
+    known = [hit.place[0] for cause, hit in told if cause.severity == "error"]
+    placed = []
+    for own in messages:
+        start, end = own.place
+        if recipe_ran and not _HAS_CODE.match(own.message):
+            code, subject = "recipe-check", "The recipe stopped the build"
+        elif any(start <= offset < end for offset in known):
+            continue
+        else:
+            code, subject = "macgpu-message", "macgpu gave its own cause and fix"
+        fix = _SENDS_HERE.sub("", own.fix).strip()
+        placed.append((start, CODES.finding(code, subject, quote(Line(own.number, own.message)), fix)))
+    return placed
 
 
 def quote(line):

@@ -1,4 +1,4 @@
-"""Find what needs no known cause: the first real error, and the messages of macgpu's own recipes."""
+"""Find what needs no known cause: the first real error, and the messages of macgpu and of its recipes."""
 
 from __future__ import absolute_import, unicode_literals
 
@@ -10,8 +10,11 @@ from macgpu_doctor.explain.windows import LINE_WIDTH, MARGIN, Line, Window, byte
 if TYPE_CHECKING:
     from typing import Iterator, Pattern  # noqa: F401
 
-# The recipes' helpers end with "error: CAUSE" and, on a line of its own, "  fix: REMEDY".
-OwnMessage = NamedTuple("OwnMessage", [("number", int), ("offset", int), ("message", str), ("fix", str)])
+# macgpu and the recipes' helpers end with "error: CAUSE" and, on a line of its own, "  fix: REMEDY".
+# `place` has the offsets at which that starts and ends.
+OwnMessage = NamedTuple(
+    "OwnMessage", [("number", int), ("place", "tuple[int, int]"), ("message", str), ("fix", str)]
+)
 
 MOST_OWN_MESSAGES = 10
 _SIGN = 24  # Room for the longest sign of an error.
@@ -153,7 +156,8 @@ class ErrorLines(object):
             message, fix = (_lines_of(part[:MARGIN]) for part in match.groups())
             if all(message != known.message for known in self.own_messages):
                 number = window.line_at(match.start()).number
-                self.own_messages.append(OwnMessage(number, window.offset + match.start(), message, fix))
+                place = (window.offset + match.start(), window.offset + match.end())
+                self.own_messages.append(OwnMessage(number, place, message, fix))
 
     def _find_real(self, window):
         # type: (Window) -> None

@@ -5,7 +5,7 @@ from __future__ import absolute_import, unicode_literals
 from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple
 from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT, TOOLKITS_FOLDER
 from macgpu_doctor.core.frameworks import GPU_FRAMEWORKS, Framework, install_specs  # noqa: F401
-from macgpu_doctor.explain.best_stack import best_stack, has_toolkit
+from macgpu_doctor.explain.best_stack import best_stack
 from macgpu_doctor.stacks import Stack  # noqa: F401
 
 if TYPE_CHECKING:
@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
 Advice = NamedTuple("Advice", [("message", str), ("fix", str)])
 
-RUN_DOCTOR = "Run `macgpu doctor`: it names the versions for this Mac."
-BUILD_AGAIN = "run `macgpu build` again: it compiles only what depends on that file."
+RUN_DOCTOR = "Run `macgpu doctor`, which names the right versions for this Mac."
+BUILD_AGAIN = "run `macgpu build` again, which compiles only what depends on that file."
+INSTALL = "`python macgpu-doctor.pyz install ADDRESS`"
 SHARED_LIB = SHARED_ROOT + "/lib"
 
 
@@ -50,10 +51,6 @@ class Seen(object):
         """The best stack that compiles the log's framework."""
         return self.stack_with(self.frameworks[0].name, "xcode_max")
 
-    def shows_toolkit_of(self, stack):
-        # type: (Stack) -> bool
-        return has_toolkit(stack, self._values)
-
     def format(self, template):
         # type: (str) -> str
         """Fill in {name} from the log, NVIDIA's folders, and {stack.cuda} and the like."""
@@ -72,6 +69,7 @@ class Cause(object):
     needs, unless: clues that must all be present, and clues of which none may be.
     hides: the codes of the causes that follow from this one.
     last_resort: logs that fail for other reasons hold it too, so it counts only if nothing else went wrong.
+    fallback: its advice is general, so it counts only if no other cause explains the log.
     """
 
     def __init__(
@@ -87,6 +85,7 @@ class Cause(object):
         unless=(),  # type: Sequence[str]
         hides=(),  # type: Sequence[str]
         last_resort=False,  # type: bool
+        fallback=False,  # type: bool
     ):
         # type: (...) -> None
         self.code = code
@@ -100,6 +99,7 @@ class Cause(object):
         self.unless = unless
         self.hides = hides
         self.last_resort = last_resort
+        self.fallback = fallback
 
 
 def says(message, fix):
@@ -113,7 +113,9 @@ def either(symptom, *causes):
     """For a symptom that the log cannot pin on one cause. There are two or three, the likeliest first."""
     numbered = list(enumerate(causes, 1))
     return Advice(
-        "{} {} causes fit, likeliest first:".format(symptom, {2: "Two", 3: "Three"}[len(causes)])
+        "{} {} causes fit, and the likeliest comes first:".format(
+            symptom, {2: "Two", 3: "Three"}[len(causes)]
+        )
         + "".join("\n{}. {}".format(number, cause.message) for number, cause in numbered),
         "\n".join("{}. {}".format(number, cause.fix) for number, cause in numbered),
     )
@@ -123,18 +125,17 @@ def our_lines(seen, command, frameworks):
     # type: (Seen, str, Sequence[Framework]) -> str
     """`command` with the specs of our build of each framework, from the stack that suits the log."""
     chosen = [(framework, seen.stack_with(framework.name)) for framework in frameworks]
-    lines = " or ".join(
+    return " or ".join(
         "`{} {}`".format(command, install_specs(framework, getattr(stack, framework.name), stack.cuda))
         for framework, stack in chosen
     )
-    if all(seen.shows_toolkit_of(stack) for _, stack in chosen):
-        return lines
-    return lines + " (for another toolkit, `macgpu doctor` gives the line)"
 
 
 def install_ours(seen):
     # type: (Seen) -> str
-    return "`macgpu connect URL`, then " + our_lines(seen, "conda install -c macgpu", seen.frameworks)
+    return "run {}, or, once conda is connected to the channel, {}".format(
+        INSTALL, our_lines(seen, "conda install -c macgpu", seen.frameworks)
+    )
 
 
 def create_ours(seen):
@@ -155,7 +156,7 @@ def source_edit(seen, edit, otherwise=""):
     """The fix for a fault in a framework's source. A build by hand may have another way out."""
     if "our_recipe" not in seen:
         return (otherwise + " " + edit).strip()
-    return "{} Add that to the recipe's source_edits.ini, or correct the entry that is there, and {}".format(
+    return "{} Add that edit to the recipe's source_edits.ini, or correct its entry there, and {}".format(
         edit, BUILD_AGAIN
     )
 

@@ -37,7 +37,7 @@ def _xcode_names(llvm):
 
 def _refused_xcode(seen):
     # type: (Seen) -> Advice
-    pair = seen.format("Our recipes pair CUDA {stack.cuda} with Xcode {stack.xcode_max}.")
+    pair = seen.format("macgpu's recipes pair CUDA {stack.cuda} with Xcode {stack.xcode_max}.")
     if "header" in seen:
         return Advice(
             seen.format(
@@ -87,12 +87,13 @@ def _unknown_architecture(seen):
     # type: (Seen) -> Advice
     nvcc = "nvcc " + seen["toolkit"] if "toolkit" in seen else "The nvcc that ran"
     fix = (
-        "List only your card's capability in TORCH_CUDA_ARCH_LIST or TF_CUDA_COMPUTE_CAPABILITIES; {} cover "
+        "List only your card's capability in TORCH_CUDA_ARCH_LIST or TF_CUDA_COMPUTE_CAPABILITIES; "
+        "together, {} cover "
         "every card that High Sierra drives. Check with `nvcc --version` that the toolkit you meant comes "
         "first on PATH."
     ).format(", ".join(seen.stack.architectures))
     if "architecture" not in seen:
-        return Advice(nvcc + " was given a GPU architecture that is empty or misspelt.", fix)
+        return Advice(nvcc + " was given a GPU architecture that is empty or misspelled.", fix)
     number = int("".join(letter for letter in seen["architecture"] if letter.isdigit()))
     message = "{} does not know compute capability {}.{} (compute_{})".format(
         nvcc, number // 10, number % 10, number
@@ -106,7 +107,9 @@ def _unknown_architecture(seen):
             "compute_{} came with CUDA {}. The log names CUDA {}, so the nvcc that ran is another, older one."
         )
         return Advice(message.format(number, _ADDED_IN[number], seen["toolkit"]), fix)
-    return Advice("{}: it is older than CUDA {}, which brought that.".format(message, _ADDED_IN[number]), fix)
+    return Advice(
+        "{}: it is older than CUDA {}, which added that GPU.".format(message, _ADDED_IN[number]), fix
+    )
 
 
 def _old_toolkit(seen):
@@ -134,8 +137,10 @@ def _openmp_library(seen):
 def _target_below_python(seen):
     # type: (Seen) -> Advice
     return Advice(
-        "MACOSX_DEPLOYMENT_TARGET is {}, and this Python was built for {}. Extensions may not aim lower than "
-        "their Python.".format(seen["now"] or "too low", seen["python_target"] or "a later macOS"),
+        "MACOSX_DEPLOYMENT_TARGET is {}, and this Python was built for {}. An extension cannot target an "
+        "older macOS than its Python.".format(
+            seen["now"] or "too low", seen["python_target"] or "a later macOS"
+        ),
         "Build again with MACOSX_DEPLOYMENT_TARGET={}, or use conda's Python.".format(
             seen["python_target"] or "10.13"
         ),
@@ -146,7 +151,7 @@ def _old_target(seen):
     # type: (Seen) -> Advice
     if "introduced" in seen:
         return Advice(
-            seen.format("The code uses what macOS {introduced} brought, and the deployment target is lower."),
+            seen.format("The code needs macOS {introduced}, and the deployment target is lower."),
             "Build from clean with MACOSX_DEPLOYMENT_TARGET=10.13.",
         )
     target = Advice(
@@ -163,7 +168,7 @@ def _old_target(seen):
 
 
 _WITHOUT_OPENMP = (
-    "Build from clean without it, or uninstall libomp. For PyTorch 1.0, set EXTRA_CAFFE2_CMAKE_FLAGS to "
+    "Build from clean without OpenMP, or uninstall libomp. For PyTorch 1.0, set EXTRA_CAFFE2_CMAKE_FLAGS to "
     '"-DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DUSE_OPENMP=OFF"; for later releases, USE_OPENMP=0.'
 )
 _CXX11_NAMES = "move|forward|shared_ptr|unique_ptr|nullptr_t|function|enable_if|to_string"
@@ -242,7 +247,8 @@ CAUSES = [
         ],
         says(
             "The source defines or uses {name} as it was in an earlier toolkit.",
-            "Build with the toolkit of this release's time, or build a later release. Toolkits sit side by "
+            "Build with the toolkit that this release was written for, or build a later release. Toolkits "
+            "sit side by "
             "side in {toolkits}.",
         ),
         "NVIDIA/nccl#62; the cuSPARSE wordings are recalled and unconfirmed",
@@ -302,7 +308,7 @@ CAUSES = [
             r"tool xcodebuild requires xcode, but active developer directory(?!.{0,120}?expr: syntax error)",
         ],
         says(
-            "Xcode or its command line tools are not installed or not selected, or the licence has not been "
+            "Xcode or its command line tools are not installed or not selected, or the license has not been "
             "accepted.",
             "Install Xcode {stack.xcode_max}, then run `xcode-select --install`, "
             + _SELECT_XCODE

@@ -2,11 +2,11 @@
 
 from __future__ import absolute_import, unicode_literals
 
-from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, either, says  # noqa: F401
+from macgpu_doctor.explain.causes.cause import INSTALL, Advice, Cause, Seen, either, says  # noqa: F401
 from macgpu_doctor.explain.causes.wordings import http_status
 
 _CLIENTS = "the clients' own messages"
-_CONNECT = "`macgpu connect URL` tests the address and the token, and stores them."
+_CONNECT = "Both {} and `macgpu connect ADDRESS` test the address and the token.".format(INSTALL)
 _ASK_OWNER = "Ask the channel's owner"
 # The reasons that a client gives for a connection that it could not make. Each hides the vaguer ones.
 _UNREACHABLE = ["channel-unreachable"]
@@ -18,7 +18,7 @@ def _unreachable(seen):
     check = "Check the address and its port, and that the server (`macgpu serve`) is running. "
     if "refused" in seen:
         return Advice(
-            "Nothing takes the connection: the server is down, or the port is wrong. If a proxy is set, it "
+            "The connection was refused: the server is down, or the port is wrong. If a proxy is set, it "
             "may be the proxy that is down.",
             check + _CONNECT,
         )
@@ -28,16 +28,14 @@ def _unreachable(seen):
             "Check the network, the VPN and any firewall. " + check + _CONNECT,
         )
     if "closed" in seen:
-        scheme = Advice(
-            "The server speaks https, and the address says http.", "Write https:// in the address."
-        )
+        scheme = Advice("The server uses https, but the address says http.", "Write https:// in the address.")
         network = Advice("The server, a proxy or the network cut the connection.", "Try again. " + _CONNECT)
         causes = (network, scheme) if "https_used" in seen else (scheme, network)
         return either("The connection ends without an answer.", *causes)
     return Advice(
-        "The client got no answer, and does not say why. The server may be down, its name unknown on this "
-        "network, its certificate refused, or its port not one for https.",
-        "Run `macgpu connect URL` or `curl URL`, which give the reason.",
+        "The client got no answer, and does not say why. The server may be down, its name may be unknown on "
+        "this network, its certificate may have been refused, or its port may not use https.",
+        "Run {} or `curl ADDRESS`, which give the reason.".format(INSTALL),
     )
 
 
@@ -59,10 +57,12 @@ def _proxy(seen):
 def _untrusted(seen):
     # type: (Seen) -> Advice
     own = Advice(
-        "The certificate is the server owner's own, or that of a proxy which opens TLS.",
-        "Get the certificate from its owner, and add it to a copy of conda's ssl/cacert.pem. Name that file "
-        "with `conda config --set ssl_verify FILE`, or for other programs in SSL_CERT_FILE. Do not turn the "
-        "check off.",
+        "The certificate was made by the server's owner, or by a proxy that inspects TLS.",
+        "Get the certificate from its owner, and run {} with `--cert FILE`, which also makes conda trust it. "
+        "Or add the certificate to a copy of conda's ssl/cacert.pem, and name that copy with `conda config "
+        "--set ssl_verify FILE`, or for other programs in SSL_CERT_FILE. Do not turn the check off.".format(
+            INSTALL
+        ),
     )
     if "own" in seen:
         return Advice("The server's certificate is self-signed. " + own.message, own.fix)
@@ -74,7 +74,7 @@ def _untrusted(seen):
             "SSL_CERT_FILE.",
         )
     roots = Advice(
-        "The client's authorities are old or missing, or the Mac's date or the certificate's is wrong.",
+        "The client's root certificates are old or missing, or the Mac's date or the certificate's is wrong.",
         "Check the date, and run `conda update -n base ca-certificates certifi`. With python.org's Python, "
         "run its Install Certificates.command.",
     )
@@ -89,12 +89,12 @@ def _out_of_date(seen):
         dated = Advice("The certificate is dated in the future.", "Ask the server's owner for another.")
         return either("The server's certificate is not valid yet.", clock, dated)
     expired = Advice(
-        "The server's own certificate has run out.",
-        "Ask its owner to renew the certificate, and to restart the server.",
+        "The server's own certificate has expired.",
+        "Ask its owner for a new certificate.",
     )
     roots = Advice(
         "The client trusts a root certificate that has expired, as High Sierra's curl and git do since 2021.",
-        "Use conda's, which bring their own: `conda install curl git ca-certificates`.",
+        "Use conda's curl and git, which have newer ones: `conda install curl git ca-certificates`.",
     )
     causes = (expired, roots) if "conda_fetch_failed" in seen or "our_channel" in seen else (roots, expired)
     return either("A certificate has expired.", causes[0], causes[1], clock)
@@ -104,12 +104,12 @@ def _refuses_login(seen):
     # type: (Seen) -> Advice
     token = Advice(
         "The token is missing, mistyped, expired or revoked, or the client cannot read .netrc.",
-        _ASK_OWNER + " for a new token, and run `macgpu connect URL` with it. Give curl --netrc.",
+        _ASK_OWNER + " for a new token, and enter it in " + INSTALL + ". With curl, use --netrc.",
     )
     if seen["status"] != "403":
         return Advice("The server answers 401, and wants a login. " + token.message, token.fix)
     barred = Advice(
-        "The server or a proxy bars this address or this network, or the server cannot read the file.",
+        "The server or a proxy blocks this address or this network, or the server cannot read the file.",
         _ASK_OWNER + " to look at the server's rules, and to run `macgpu verify`.",
     )
     return either("The server answers 403, and refuses the request.", token, barred)
@@ -118,13 +118,14 @@ def _refuses_login(seen):
 def _file_missing(seen):
     # type: (Seen) -> Advice
     gone = Advice(
-        "The file has left the server, and the client's copy of the index, or a lock file, still names it.",
-        "Run `conda clean --index-cache`, and try again. If it stays, the channel's owner can run `macgpu "
+        "The file was removed from the server, and the client's copy of the index, or a lock file, still "
+        "names it.",
+        "Run `conda clean --index-cache`, and try again. If that fails, the channel's owner can run `macgpu "
         "verify`.",
     )
     if "package" in seen:
         return Advice("The server answers 404 for a package. " + gone.message, gone.fix)
-    address = Advice("The address is wrong.", "Check it. A channel of `macgpu serve` is at /macgpu.")
+    address = Advice("The address is wrong.", "Check the address. A channel of `macgpu serve` is at /macgpu.")
     return either("The server answers 404.", address, gone)
 
 
@@ -207,7 +208,7 @@ CAUSES = [
     ),
     Cause(
         "https-not-spoken",
-        "The server does not speak https",
+        "The server does not use https",
         [
             r"wrong version number",
             r"corrupt message of type invalidcontenttype",
@@ -289,6 +290,19 @@ CAUSES = [
         hides=_UNTRUSTED,
     ),
     Cause(
+        "certificate-path-built-in",
+        "micromamba looks for certificates in a folder that does not exist",
+        [r"problem with the ssl ca cert \(path\? access rights\?\)"],
+        says(
+            "The file of trusted certificates is missing. When `-f` is given a URL, micromamba ignores "
+            "ssl_verify and looks for that file at a path that exists only where micromamba was built.",
+            "Run " + INSTALL + ", which does not have this fault. Or download the environment file with "
+            "curl, and give `-f` the local copy. If you gave no URL, check the path in ssl_verify.",
+        ),
+        "micromamba's own message",
+        hides=_UNTRUSTED + ["certificate-file-missing"],
+    ),
+    Cause(
         "channel-refuses-login",
         "The channel wants a token",
         http_status("(?P<status>40[13])"),
@@ -310,7 +324,7 @@ CAUSES = [
         "The server cannot serve the channel",
         http_status(r"(?P<status>5\d\d)"),
         says(
-            "The server, or a proxy before it, answers {status}. Nothing is wrong on this Mac. `macgpu "
+            "The server, or a proxy in front of it, answers {status}. Nothing is wrong on this Mac. `macgpu "
             "serve` answers 503 when it cannot read a file or its token store.",
             "Try again later, or tell the channel's owner: the server's log and `macgpu verify` name the "
             "fault.",

@@ -23,8 +23,10 @@ def _toolkit_not_found(seen):
     absent = Advice(
         "The build cannot find {}: the toolkit is not installed, is another version, or is not where the "
         "build looks.".format(seen["library"] or "the CUDA toolkit"),
-        "Install it, put {}/bin on PATH, and give the build {} (CUDA_HOME or CUDA_TOOLKIT_PATH) and the "
-        "version that is there.".format(toolkit_root(version), SHARED_ROOT),
+        "Install NVIDIA's toolkit, because cudatoolkit-mac has no compiler. Put {}/bin on PATH, and give the "
+        "build {} (CUDA_HOME or CUDA_TOOLKIT_PATH) and the version that is there.".format(
+            toolkit_root(version), SHARED_ROOT
+        ),
     )
     if "versioned_flag" in seen:
         bazel = Advice(
@@ -34,7 +36,7 @@ def _toolkit_not_found(seen):
         return either("The linker takes a library's flag for a file name.", bazel, absent)
     if "lib64" in seen:
         linux = Advice(
-            "The build looks in the toolkit's lib64 folder, as on Linux. The Mac's is called lib.",
+            "The build looks in the toolkit's lib64 folder, as on Linux. On a Mac, that folder is lib.",
             "Change lib64 to lib in the build's settings.",
         )
         return either("CUDA's libraries are not found.", linux, absent)
@@ -113,7 +115,7 @@ CAUSES = [
         ],
         says(
             "cuDNN's header, its library or the libcudnn.dylib link is not where the build looks, or is "
-            "another version. cuDNN is a download of its own.",
+            "another version. cuDNN is a separate download.",
             "Copy cudnn.h to {cuda_root}/include and libcudnn* (with the link) to {cuda_lib}, "
             "or pass the archive to `macgpu build --cudnn PATH`.",
         ),
@@ -129,8 +131,9 @@ CAUSES = [
             r"framework not found cuda\b",
         ],
         says(
-            "On a Mac, libcuda.dylib stands in front of the CUDA driver's framework. The build does not tell "
-            "the linker where that is, or hands it the framework's folder as a library.",
+            "On a Mac, libcuda.dylib is only a wrapper for the CUDA driver's framework. The build does not "
+            "tell "
+            "the linker where the framework is, or passes the framework's folder as a library.",
             "With the CUDA driver installed, link {cuda_lib}/libcuda.dylib (for PyTorch, "
             "-DCUDA_CUDA_LIB=that file), and add -F/Library/Frameworks to LDFLAGS.",
         ),

@@ -32,7 +32,7 @@ def _out_of_memory(seen):
     # type: (Seen) -> Advice
     free = " ({} was free)".format(seen["free_memory"]) if "free_memory" in seen else ""
     return Advice(
-        "The GPU has too little memory left{}. On a Mac the display takes its share.".format(free),
+        "The GPU has too little memory left{}. On a Mac, the display uses part of that memory.".format(free),
         _FREE_MEMORY,
     )
 
@@ -59,10 +59,10 @@ def _kernel_failed(seen):
 def _refused_by_macos(seen):
     # type: (Seen) -> Advice
     driver = Advice(
-        "The graphics driver does not give CUDA the GPU, or does not go with the CUDA driver.",
+        "The graphics driver does not give CUDA the GPU, or does not match the CUDA driver.",
         "Turn off automatic graphics switching (Energy Saver), and restart the Mac. " + RUN_DOCTOR,
     )
-    symptom = "On a Mac this usually comes as CUDA asks for GPU memory."
+    symptom = "On a Mac, this error usually appears when CUDA asks for GPU memory."
     return either(symptom, _out_of_memory(seen), driver)
 
 
@@ -70,8 +70,9 @@ def _memory_low(seen):
     # type: (Seen) -> Advice
     free = "Only {} of the GPU's memory is free".format(seen["free"]) if "free" in seen else ""
     return Advice(
-        "{}. On a Mac the display takes its share. The run goes on, but it may be slower, and may yet run "
-        "out.".format(free or "The GPU's memory is nearly full"),
+        "{}. On a Mac, the display uses part of that memory. The program continues, but it may be slower, "
+        "and "
+        "may run out of memory later.".format(free or "The GPU's memory is nearly full"),
         _FREE_MEMORY,
     )
 
@@ -93,8 +94,8 @@ CAUSES = [
     Cause(
         "gpu-out-of-memory",
         "The GPU is out of memory",
-        [
-            r": cuda_error_out_of_memory",
+        cuda_error("out_of_memory|memory_allocation")
+        + [
             r"cuda out of memory",
             r"oom when allocating tensor(?!.{0,300}?allocator (?:mkl)?cpu)",
             r"cudasuccess \(2 vs\. 0\) out of memory",
@@ -102,7 +103,6 @@ CAUSES = [
             r"error=2 : out of memory",
             r"failed\. status: out of memory",
             r"could not create cuda event: out of device memory",
-            r": cudaerrormemoryallocation",
             r"cnmem_status_out_of_memory",
             r"gpu_?\d?_?bfc.{1,30}?ran out of memory trying to allocate [\w.]{1,12}?\. "
             r"(?:see logs|current alloc)",
@@ -164,7 +164,7 @@ CAUSES = [
         "A kernel went outside its memory",
         cuda_error(
             "illegal_address|misaligned_address|assert|illegal_instruction|hardware_stack_error|invalid_pc|"
-            "invalid_address_space",
+            "invalid_address_space|invalid_device_pointer",
             "an illegal (?:memory access|instruction) was encountered",
             "device-side assert triggered",
             "misaligned address",
@@ -199,7 +199,7 @@ CAUSES = [
         "gpu-launch-refused",
         "The GPU refuses a kernel of this size",
         cuda_error(
-            "launch_out_of_resources|invalid_configuration|invalid_value",
+            "launch_out_of_resources|invalid_configuration|invalid_value|cooperative_launch_too_large",
             "too many resources requested for launch",
             "invalid configuration argument",
             "too many blocks in cooperative launch",
@@ -249,9 +249,9 @@ CAUSES = [
     ),
     Cause(
         "gpu-refused-by-macos",
-        "macOS refuses a request of CUDA's",
+        "macOS refuses a request from CUDA",
         cuda_error(
-            "operating_system|map_failed|map_buffer_object_failed",
+            "operating_system|(?:un)?map_(?:buffer_object_)?failed",
             "os call failed or operation not supported on this os",
             "mapping of buffer object failed",
         ),
@@ -265,7 +265,8 @@ CAUSES = [
         "The GPU has gone away, or is busy",
         cuda_error(
             "unknown|devices_unavailable|context_is_destroyed|invalid_context|invalid_(?:resource_)?handle|"
-            "(?:context|device)_already_in_use|shared_object_init_failed",
+            "(?:context|device)_already_in_use|shared_object_init_failed|device_unavailable|"
+            "incompatible_driver_context",
             "exclusive-thread device already in use",
             "shared object initialization failed",
             "all cuda-capable devices are busy or unavailable",
@@ -278,9 +279,9 @@ CAUSES = [
         + vague_cuda_error("unknown error(?![^:]{1,300}thcgeneral)")
         + [r"cuda unknown error"],
         says(
-            "CUDA has lost the GPU, or cannot get it. On a Mac that follows sleep, a switch to the Intel "
-            "graphics, an unplugged eGPU, or a GPU whose memory is full.",
-            "Restart Python, and if that is not enough, the Mac. Turn off automatic graphics switching "
+            "CUDA has lost the GPU, or cannot get it. On a Mac, this happens after sleep, after a switch to "
+            "the Intel graphics, when an eGPU is unplugged, or when the GPU's memory is full.",
+            "Restart Python, and if that fails, restart the Mac. Turn off automatic graphics switching "
             "(Energy Saver), and run long jobs under `caffeinate -i`.",
         ),
         _NVIDIA,
@@ -292,7 +293,7 @@ CAUSES = [
         cuda_error("invalid_device", "invalid device ordinal")
         + [r"deserialize object on cuda device [1-9]", r"assertionerror: invalid device id"],
         says(
-            "The code, or a saved model, names a GPU that CUDA does not number here. The first is 0, and "
+            "The code, or a saved model, names a GPU that this Mac does not have. The first GPU is 0, and "
             "the Mac's Intel or AMD graphics do not count.",
             "Use cuda:0, and load saved models with map_location='cuda:0'. Check CUDA_VISIBLE_DEVICES.",
         ),
@@ -303,10 +304,8 @@ CAUSES = [
         "CUDA is used across processes",
         [r"cannot re-initialize cuda in forked subprocess"]
         + vague_cuda_error("initialization error")
-        + [
-            r": cuda_error_not_initialized",
-            r"operation not supported at [^:]{0,300}?storagesharing",
-        ],
+        + cuda_error("not_initialized|initialization_error")
+        + [r"operation not supported at [^:]{0,300}?storagesharing"],
         says(
             "A process that was forked after CUDA had started cannot use the GPU, and macOS cannot pass GPU "
             "tensors between processes.",
@@ -321,9 +320,9 @@ CAUSES = [
         "CUDA is called while the program ends",
         cuda_error("deinitialized|cudart_unloading", "driver shutting down"),
         says(
-            "A tensor was freed, or a thread was still at work, after CUDA had shut down. What was done "
-            "before is sound.",
-            "Ignore it, or stop data loaders and threads before the program ends.",
+            "A tensor was freed, or a thread was still at work, after CUDA had shut down. Earlier "
+            "results are not affected.",
+            "Ignore the message, or stop data loaders and threads before the program ends.",
         ),
         _NVIDIA,
         severity="warning",

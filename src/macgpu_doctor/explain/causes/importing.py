@@ -29,10 +29,9 @@ _LEAKS = (
 )
 # Any folder but the system's and NVIDIA's.
 _BUILDERS_FOLDER = r"/(?!usr/local/cuda|usr/lib/|system/|developer/|library/frameworks/)"
-# Only in Python 2, then only in Python 3 or from one of its releases on.
+# Only in Python 2, then only in Python 3.
 _OF_ANOTHER_PYTHON = (
-    "int_|string_|cobject_|unicodeucs[24]_|_zerostruct|class_type|_initmodule4|"
-    "bytes_|module_create2|slice_unpack|slice_adjust|thread_tss_|cmethod_new"
+    "int_|string_|cobject_|unicodeucs[24]_|_zerostruct|class_type|_initmodule4|bytes_|module_create2"
 )
 _DECODES_TEXT = r"\.decode\(utf-?8\).{0,200}?str object has no attribute decode"
 # Mangled names: std::string, the streams and the rest of `std` outside libc++'s `std::__1`; `__gnu_cxx`.
@@ -51,8 +50,8 @@ def _source_tree(seen):
         "Start Python from another folder.",
     )
     broken = Advice(
-        "The installed package lacks its compiled part, or that was built for another Python version.",
-        "Uninstall it and install it again, with the Python that you run.",
+        "The installed package lacks its compiled part, or that part was built for another Python version.",
+        "Uninstall the package and install it again, with the Python that you run.",
     )
     if "swig" in seen:
         broken = Advice(
@@ -69,14 +68,14 @@ def _other_python(seen):
     # type: (Seen) -> Advice
     if "allowed" in seen:
         return Advice(
-            "The build of ours that conda tried is for Python {}, and the environment or the command has "
-            "another.".format(" or ".join(allowed_versions(seen["allowed"]))),
-            "Make a new environment, and leave its Python to conda: {}.".format(create_ours(seen)),
+            "The macgpu build that conda tried is for Python {}, but the environment or the command has "
+            "another version.".format(" or ".join(allowed_versions(seen["allowed"]))),
+            "Make a new environment, and let conda choose its Python: {}.".format(create_ours(seen)),
         )
     built = "is for Python " + seen["built"] if "built" in seen else "has no build for this Python"
     return Advice(
-        "This release of the package {}, and a compiled package serves one version only.".format(built),
-        "Make an environment for it with `conda create -n NAME python={}`, and install there. Renaming a "
+        "This release of the package {}, and a compiled package works with one version only.".format(built),
+        "Make an environment with `conda create -n NAME python={}`, and install there. Renaming a "
         "wheel does not help.".format(seen["built"] or seen.stack.python),
     )
 
@@ -95,7 +94,7 @@ def _builders_library(seen):
     return Advice(
         "The package links {}, which its builder had (usually from Homebrew) and this Mac lacks, or has in "
         "another build.".format(library),
-        "{}, or use a build made without it: {}.".format(get_it, install_ours(seen)),
+        "{}, or use a build that does not need it: {}.".format(get_it, install_ours(seen)),
     )
 
 
@@ -109,7 +108,7 @@ def _conda_library(seen):
         )
     package = "libcxx" if "c++" in seen["library"] else "mkl=2019"
     return Advice(
-        "The package wants {} from its conda environment. It is not there, or has a later name: MKL renamed "
+        "The package wants {} from its conda environment. The file is missing or renamed: MKL renamed "
         "its libraries in 2021.".format(seen["library"])
         if package != "libcxx"
         else "The package wants conda's own {}, and was installed where there is none.".format(
@@ -125,7 +124,7 @@ def _openmp_runtime(seen):
         "The package was linked against LLVM's OpenMP runtime, which comes with conda-forge's MKL. "
         "Anaconda's MKL brings Intel's instead, which has only the name libiomp5.dylib.",
         "Run `install_name_tool -change @rpath/libomp.dylib @rpath/libiomp5.dylib FILE` on the file that "
-        "asks for it: both runtimes have that name. Or start anew from conda-forge: {}.".format(
+        "asks for it: both runtimes have that name. Or start a new environment from conda-forge: {}.".format(
             create_ours(seen)
         ),
     )
@@ -277,8 +276,8 @@ CAUSES = [
         says(
             "Two packages each bring an OpenMP runtime, and the second to start aborts the process. Usually "
             "Anaconda's intel-openmp meets conda-forge's llvm-openmp, or the copy inside a pip wheel.",
-            "Keep one: `conda list openmp` shows them. Take every package from conda-forge, in a new "
-            "environment, and none that is compiled from pip. KMP_DUPLICATE_LIB_OK=TRUE only hides the "
+            "Keep only one runtime; `conda list openmp` shows them. In a new environment, take every "
+            "compiled package from conda-forge, and none from pip. KMP_DUPLICATE_LIB_OK=TRUE only hides the "
             "check, and may give wrong results.",
         ),
         "pytorch/pytorch#78490",

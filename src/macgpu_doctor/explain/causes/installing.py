@@ -1,13 +1,23 @@
-"""Failures of pip, NVIDIA's installers, and commands copied from a guide."""
+"""Failures of pip, of conda with a lock, of NVIDIA's installers, and of commands copied from a guide."""
 
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.core.versions import has_prefix, version_key
-from macgpu_doctor.explain.causes.cause import RUN_DOCTOR, Advice, Cause, Seen, either, install_ours, says  # noqa: F401
+from macgpu_doctor.explain.causes.cause import (
+    INSTALL,
+    RUN_DOCTOR,
+    Advice,
+    Cause,
+    either,
+    install_ours,
+    says,
+)
 from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.drivers import LAST_BUILD, find_build
 
 _LAST_PAIR = "macOS build {0.build} with web driver {0.web_driver}".format(LAST_BUILD)
+
+_DISTRIBUTION = "(?P<name>torchvision|torch|tensorflow(?:[-_]gpu)?)"
 
 
 def _wheel(seen):
@@ -67,6 +77,40 @@ CAUSES = [
         unless=["other_system"],
     ),
     Cause(
+        "pip-would-replace-build",
+        "pip tried to replace the GPU build",
+        [
+            r"cannot uninstall " + _DISTRIBUTION + r" \d[^,]{1,30}, record file not found",
+            r"no record file was found for " + _DISTRIBUTION + r"\b",
+            r"no such file or directory: [^:]{1,400}?/" + _DISTRIBUTION + r"-\d[^/]{1,30}?\.dist-info/record",
+        ],
+        says(
+            "pip wanted to uninstall {name}, most likely because an add-on asks for another version. "
+            "macgpu's packages leave out the RECORD file on purpose, so that pip stops instead of replacing "
+            "the GPU build with a CPU build. The installed {name} is unchanged.",
+            "Install an older release of the add-on that accepts the installed {name}, or try the add-on "
+            "with `pip install --no-deps`. Do not use --ignore-installed or --force-reinstall. To remove "
+            "the GPU build, use `conda remove`.",
+        ),
+        "pip's own messages",
+        unless=["other_system"],
+    ),
+    Cause(
+        "default-packages-in-the-way",
+        "conda adds its default packages to a locked environment",
+        [
+            r"cannot mix specifications with conda package filenames",
+            r"not available from current channels: - (?![^/]{0,3000}?(?:=|-mac|__))[^/]{1,300}? current "
+            r"channels: .{1,900}?/macgpu/frozen",
+        ],
+        says(
+            "conda was asked for a package that is not part of the locked environment. Unless you named one "
+            "yourself, it comes from create_default_packages in conda's settings.",
+            "Add `--no-default-packages` to the command, or run " + INSTALL + ".",
+        ),
+        "conda's own message",
+    ),
+    Cause(
         "web-driver-for-other-build",
         "The web driver is for another macOS build",
         [r"mac os x version 10\.1\d(?:\.\d)? \((?P<build>\d\d[a-z]\d{1,5})\) is not supported"],
@@ -80,7 +124,7 @@ CAUSES = [
         says(
             "The certificate that signed the installer has expired or was revoked. Only the last web driver "
             "is reported to have been signed again.",
-            "Update to " + _LAST_PAIR + ", downloaded afresh. " + RUN_DOCTOR,
+            "Update to " + _LAST_PAIR + ", and download the driver again. " + RUN_DOCTOR,
         ),
         "Benjamin-Dobell/nvidia-update#12",
         needs=["nvidia"],
@@ -92,7 +136,7 @@ CAUSES = [
         says(
             "Most likely the server is fine: High Sierra's curl and git trust a root certificate that "
             "expired in 2021.",
-            "Use conda's, which bring their own: `conda install curl git`.",
+            "Use conda's curl and git, which have newer ones: `conda install curl git`.",
         ),
         "Orange-OpenSource/hurl#307",
         needs=["ours"],

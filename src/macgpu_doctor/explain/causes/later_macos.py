@@ -3,16 +3,15 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, says  # noqa: F401
-from macgpu_doctor.explain.causes.wordings import IN_A_FRAMEWORK, IN_WHICH, LATER_MACOS
+from macgpu_doctor.explain.causes.loader import REFUSED
+from macgpu_doctor.explain.causes.wordings import IN_A_FRAMEWORK, IN_WHICH, LATER_MACOS, NEXT_LINE
 from macgpu_doctor.tables import is_sourced
 from macgpu_doctor.tables.late_symbols import late_symbol
 
 _EXPECTED_IN_MACOS = r"expected in: /(?:system/library/|usr/lib/lib(?:system|c\+\+|objc))"
 _MACOS = r"(?:macos|mac os x|os x)(?: version)? =?"
 _NEEDED = "(?P<needed>" + LATER_MACOS + ")"
-# A paste may have lost the line's end. Names themselves can hold "abort" and "dyld".
-_NEXT_LINE = r"referenced from|expected in|abort trap|dyld[:\[]"
-_LATE_SYMBOL = r"(?P<late_symbol>_[\w$]{1,400}?)(?:" + _NEXT_LINE + r"|[^\w$]|$)"
+_LATE_SYMBOL = r"(?P<late_symbol>_[\w$]{1,400}?)" + NEXT_LINE
 _LATE_FRAMEWORKS = (
     "network|usernotifications|naturallanguage|combine|swiftui|cryptokit|uniformtypeidentifiers|mlcompute|"
     "metalperformanceshadersgraph|screencapturekit"
@@ -40,9 +39,9 @@ def _newer_macos(seen):
         )
     return Advice(
         _what_is_late(seen) + " A wheel's or a package's name may promise an older macOS than its files do.",
-        "Install an older release of the package that holds it, from conda-forge where you can. `macgpu "
-        "audit` finds such files in a wheel or an environment, and the channel's lock files (`macgpu "
-        "freeze`) leave them out.",
+        "Install an older release of the package that holds the file, from conda-forge where you can. "
+        "`macgpu audit` finds such files in a wheel or an environment. The environments that `macgpu freeze` "
+        "locks in your channel have none.",
     )
 
 
@@ -61,14 +60,15 @@ CAUSES = [
             + "[^:]{1,200}? "
             + _EXPECTED_IN_MACOS,
             r"symbol not found: _{0,4}(?:chkstk_darwin|darwin_check_fd_set_overflow)",
-            r"load command 0x8000003[34] is unknown",
-            r"unknown required load command 0x8000003[34]",
+            r"because it was built for os version " + _NEEDED,
+            r"load command 0x8[0-9a-f]{7} is unknown",
+            r"unknown required load command 0x8",
             r"library not loaded: /system/library/frameworks/(?:" + _LATE_FRAMEWORKS + r")\.framework",
             r"library not loaded: /usr/lib/swift/",
         ],
         _newer_macos,
         "tensorflow/tensorflow#38601",
-        hides=["builders-library-missing", "conda-library-missing", "built-with-gcc"],
+        hides=REFUSED + ["built-with-gcc"],
     ),
     Cause(
         "program-refuses-macos",
@@ -79,8 +79,8 @@ CAUSES = [
         ],
         says(
             "This release needs macOS {needed}, and CUDA runs on nothing after 10.13.",
-            "Use an older release of it. Of Miniforge, 26.1.1-3 is the last for High Sierra, and of "
-            "micromamba, 2.5.0.",
+            "Use an older release of the program. The last releases for High Sierra are Miniforge 26.1.1-3 "
+            "and micromamba 2.5.0.",
         ),
         "the installers that conda's constructor makes, and Qt",
     ),

@@ -5,6 +5,7 @@ from __future__ import absolute_import, unicode_literals
 from macgpu_doctor.core.cuda_toolkit import TOOLKITS_FOLDER, library_folders
 from macgpu_doctor.core.versions import has_prefix
 from macgpu_doctor.explain.causes.cause import (  # noqa: F401
+    INSTALL,
     RUN_DOCTOR,
     SHARED_LIB,
     Advice,
@@ -33,13 +34,14 @@ _FOLLOW_ONS = [
 def _hidden_by_sip(seen, folder):
     # type: (Seen, str) -> Advice
     hidden = (
-        "It is installed, but the loader is not told where: System Integrity Protection (SIP) hides "
+        "The library is installed, but the loader is not told where: System Integrity Protection (SIP) hides "
         "DYLD_LIBRARY_PATH "
     )
     if "bazel" in seen:
         return Advice(
             hidden + "from the tools that Bazel builds and then runs through /bin/bash.",
-            "Link the folder in: pass -Wl,-rpath,{} as both --linkopt and --host_linkopt. SIP can stay "
+            "Add the folder as an rpath: pass -Wl,-rpath,{} as both --linkopt and --host_linkopt. SIP can "
+            "stay "
             "on.".format(folder),
         )
     return Advice(
@@ -63,14 +65,17 @@ def _toolkit_library(seen):
         lacking = (
             "and the log shows CUDA " + installed if installed and not matches else "which is not installed"
         )
-        message = "This was built for {}, {}. The version is part of each library's name.".format(
+        message = "The package was built for {}, {}. The version is part of each library's name.".format(
             name, lacking
         )
     sip = _hidden_by_sip(seen, folder)
     absent = Advice(
         message,
-        "Install the {} toolkit (toolkits sit side by side in {}), or use a package built for the one that "
-        "you have. `macgpu doctor` lists both.".format(name, TOOLKITS_FOLDER),
+        "Install the {} toolkit (toolkits sit side by side in {}), or use macgpu's packages, which bring "
+        "these libraries in the full cudatoolkit-mac: run {}. If the channel has only the empty build, its "
+        "owner can add the full one with `macgpu build --toolkit PATH`.".format(
+            name, TOOLKITS_FOLDER, INSTALL
+        ),
     )
     symptom = "The loader cannot find {}.".format(library)
     if seen["folder"].startswith("/"):  # No search path comes into it.
@@ -98,11 +103,11 @@ def _cudnn_library(seen):
         return either(symptom, unlinked, sip)
     other = seen["cudnn_file"] if seen["cudnn_file"] != version else ""
     absent = Advice(
-        "cuDNN {} is not installed{}. It is a download of its own, not part of the toolkit.".format(
-            version, ": the log shows cuDNN {}, which cannot serve".format(other) if other else ""
+        "cuDNN {} is not installed{}. It is a separate download, and not part of the toolkit.".format(
+            version, ": the log shows cuDNN {}, which cannot replace it".format(other) if other else ""
         ),
-        "Copy the lib folder of cuDNN {} for your CUDA version into {}, or use our packages, which bring "
-        "their cuDNN: {}.".format(version, SHARED_LIB, install_ours(seen)),
+        "Copy the lib folder of cuDNN {} for your CUDA version into {}, or use macgpu's packages, which "
+        "bring their own cuDNN: {}.".format(version, SHARED_LIB, install_ours(seen)),
     )
     return either(symptom, sip, absent) if "bazel" in seen or "sip" in seen else either(symptom, absent, sip)
 
@@ -142,7 +147,7 @@ def _driver_library(seen):
     if seen["folder"].startswith("/") or "framework" in seen:  # No search path comes into it.
         return absent
     unsearched = Advice(
-        "It is in {} alone, and the loader does not look there.".format(SHARED_LIB),
+        "The library is only in {}, and the loader does not look there.".format(SHARED_LIB),
         "Put {0} in LD_LIBRARY_PATH. If TensorFlow asks for libcuda.1.dylib, also run `sudo ln -s "
         "libcuda.dylib {0}/libcuda.1.dylib`.".format(SHARED_LIB),
     )
@@ -170,8 +175,8 @@ CAUSES = [
         says(
             "To compile a kernel at run time, as torch.jit does, NVRTC opens {library} by its bare name, "
             "and the loader does not look in the toolkit for it.",
-            "Link it from the toolkit's lib folder into the environment's lib folder or /usr/local/lib: "
-            "`ln -s {cuda_lib}/{library} /usr/local/lib/`.",
+            "Install the full cudatoolkit-mac, which has this library. Or link the toolkit's copy into the "
+            "environment's lib folder or /usr/local/lib: `ln -s {cuda_lib}/{library} /usr/local/lib/`.",
         ),
         "yusuketomoto/chainer-fast-neuralstyle#107",
         hides=["relative-rpath-ignored"],

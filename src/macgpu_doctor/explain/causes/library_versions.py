@@ -34,13 +34,14 @@ def _missing_symbol(seen):
         return Advice(
             "The installed libcusparse.10.dylib lacks cusparseGetErrorString, as that of the first CUDA 10.1 "
             "(10.1.105) does. The updates of 10.1 share their file names, so the loader cannot tell.",
-            "Install the toolkit CUDA 10.1 Update 2 (10.1.243).",
+            "Install the full cudatoolkit-mac 10.1.243 and unset DYLD_LIBRARY_PATH, or install the toolkit "
+            "CUDA 10.1 Update 2 (10.1.243).",
         )
     if "library" not in seen:
         return Advice(
             "No loaded library has {}: the build used its header, but did not link the library, or linked an "
             "older one.".format(symbol),
-            "Leave one CUDA toolkit and one cuDNN in the build's sight, header and library of the same "
+            "Let the build find only one CUDA toolkit and one cuDNN, with headers and libraries of the same "
             "version, and build from clean. `macgpu doctor --for build` finds stray copies."
             + (" PyTorch 1.7 takes the right cuDNN from CUDNN_ROOT." if symbol.startswith("cudnn") else ""),
         )
@@ -75,8 +76,10 @@ def _cudnn_header(seen):
         return Advice(message.format(seen["minimum"], found), "Install a later cuDNN. " + _STRAY_COPIES)
     return Advice(
         "The cudnn.h that the build found is not of the cuDNN that the source was written for: "
-        "it lacks {}, or declares it otherwise.".format(seen["name"] or "a name that the source uses"),
-        seen.format("Install the cuDNN of this release's time; our recipes use {stack.cudnn}. ")
+        "it lacks {}, or declares it differently.".format(seen["name"] or "a name that the source uses"),
+        seen.format(
+            "Install the cuDNN that this release was written for; macgpu's recipes use {stack.cudnn}. "
+        )
         + _STRAY_COPIES,
     )
 
@@ -86,7 +89,7 @@ def _cudnn_mismatch(seen):
     if "built" not in seen:
         return Advice(
             "The cuDNN that loaded is not the version that the framework was built with.",
-            "Install that version. " + _STRAY_COPIES,
+            "Install the cuDNN that the framework was built with. " + _STRAY_COPIES,
         )
     built, loaded = _dotted(seen["built"]), _dotted(seen["loaded"])
     return Advice(
@@ -100,8 +103,8 @@ def _cudart_not_linked(seen):
     return Advice(
         "Despite its advice, PyTorch searched no path: it looked among the libraries already loaded. So this "
         "build is not linked to the shared CUDA runtime, and DYLD_LIBRARY_PATH will not help.",
-        "Build again from clean with the shared runtime (no CUDA_USE_STATIC_CUDA_RUNTIME), or use our build: "
-        "{}.".format(install_ours(seen)),
+        "Build again from clean with the shared runtime (no CUDA_USE_STATIC_CUDA_RUNTIME), or use macgpu's "
+        "build: {}.".format(install_ours(seen)),
     )
 
 

@@ -10,7 +10,7 @@ def _built_without(seen):
     # type: (Seen) -> Advice
     return Advice(
         seen.format("The build did not find {part}, and went on without it."),
-        "Build from clean with {} in its sight, or use our build: {}.".format(
+        "Install {} and build from clean, or use macgpu's build: {}.".format(
             seen["part"], install_ours(seen)
         ),
     )
@@ -21,9 +21,8 @@ def _other_torchvision(seen):
     return Advice(
         "Each torchvision is compiled for one release of PyTorch, and hides the error when it cannot load "
         "its operators under another.",
-        "Remove it, with pip if pip installed it, and install the one that goes with our PyTorch: {}.".format(
-            our_lines(seen, "conda install -c macgpu", [TORCHVISION])
-        ),
+        "Remove torchvision, with pip if pip installed it, and install the release that matches macgpu's "
+        "PyTorch: {}.".format(our_lines(seen, "conda install -c macgpu", [TORCHVISION])),
     )
 
 
@@ -56,7 +55,7 @@ CAUSES = [
     ),
     Cause(
         "cpu-library-left-out",
-        "This PyTorch has no quantised or MKL-DNN operators",
+        "This PyTorch has no quantized or MKL-DNN operators",
         [
             r"didn't find engine for operation quantized::",
             r"quantized engine (?:fbgemm|qnnpack) is not supported",

@@ -13,8 +13,9 @@ CAUSES = [
             r"packages are not available from current channels: - [a-z_]",
         ],
         says(
-            "The channels lack a package that it needs, or have no build of it that fits with the rest.",
-            "Correct its name or its pin, in meta.yaml or in the stack's file. Check that conda-forge is "
+            "The channels lack a package that the recipe needs, or have no build of it that fits the rest.",
+            "Correct the package's name or pin, in meta.yaml or in the stack's file. Check that "
+            "conda-forge is "
             "among the channels, and that a mirror of it has the package. `macgpu sources` solves each "
             "environment without a Mac.",
         ),
@@ -29,7 +30,7 @@ CAUSES = [
             "After the compile, conda-build opens every .tbd file among the system's libraries, and on this "
             "Mac one is a link to nothing. The package is not at fault.",
             'Under build: in meta.yaml, set overlinking_ignore_patterns to "*"; `macgpu audit` checks the '
-            "links. Our compiled recipes keep their compile, so the next build does not repeat it.",
+            "links. The compiled recipes keep their compile, so the next build does not repeat it.",
         ),
         "conda/conda-build#4064",
         needs=["conda_build"],
@@ -39,10 +40,11 @@ CAUSES = [
         "The disk filled up during the build",
         [r"no space left on device"],
         says(
-            "Each compile is kept, so that the next build can go on from it, and earlier ones may hold much "
+            "Each compile is kept, so that the next build can continue from it, and earlier ones may fill "
+            "much "
             "of the disk.",
-            "Free some space, and run `macgpu build` again: it goes on from where it stopped. `macgpu clean` "
-            "shows the size of the kept compiles and frees it, at the cost of compiling again.",
+            "Free some space, and run `macgpu build` again, which continues where it stopped. `macgpu clean` "
+            "shows the size of the kept compiles and deletes them, at the cost of compiling again.",
         ),
         "the system's own message",
         needs=["our_recipe"],
@@ -58,8 +60,8 @@ CAUSES = [
         ],
         says(
             "Most likely the Mac ran out of memory: one run of nvcc can take several GiB.",
-            "Build again with fewer jobs: MACGPU_JOBS=2 for our recipes, which go on from where they "
-            "stopped, and by hand MAX_JOBS or --jobs.",
+            "Build again with fewer jobs: set MACGPU_JOBS=2 for macgpu's recipes, which continue where they "
+            "stopped. In a build by hand, use MAX_JOBS or --jobs.",
         ),
         "the messages of clang, nvcc, make and Bazel",
         needs=["ours"],

@@ -57,7 +57,7 @@ def _intrinsic(seen):
                 needed.replace(".", ""), ", which for __ldg(p) is *p" if name == "ldg" else ""
             ),
             "If your card has {} or more, list only its capability in TORCH_CUDA_ARCH_LIST. If not, build a "
-            "release that serves it: {}. Or mend this source.".format(needed, build_ours(seen, PYTORCH)),
+            "release that supports it: {}. Or fix this source.".format(needed, build_ours(seen, PYTORCH)),
         ),
     )
 
@@ -77,7 +77,7 @@ def _needs_edit(message, edit):
 CAUSES = [
     Cause(
         "submodule-unreachable",
-        "A submodule cannot be fetched",
+        "A submodule cannot be downloaded",
         [
             r"into submodule path .{0,200}?third_party/(?P<name>[\w./-]{1,60}?) failed",
             r"failed to clone third_party/(?P<name>[\w./-]{1,60}?)(?: a second time|\. retry)",
@@ -90,8 +90,8 @@ CAUSES = [
             "git cannot get third_party/{name}. Unless the network is down, its repository has moved or "
             "gone, or its history was rewritten.",
             "Check out the release first, then run `git submodule sync` and `git submodule update --init` "
-            "(not --recursive) with git 2.20 or later. `macgpu sources` checks every address of our "
-            "recipes, and keeps what it fetches.",
+            "(not --recursive) with git 2.20 or later. `macgpu sources` checks every address in the "
+            "recipes, and keeps what it downloads.",
         ),
         "pytorch/pytorch#7793",
         needs=["pytorch"],
@@ -185,7 +185,7 @@ CAUSES = [
         says(
             "The build requires MKL, and CMake does not find its libraries.",
             "Run `conda install mkl=2019 mkl-include=2019`, and set CMAKE_PREFIX_PATH to that environment. "
-            "The `Library ...: not found` lines above this one say what was sought.",
+            "The `Library ...: not found` lines above this one say what CMake looked for.",
         ),
         "PyTorch's FindMKL.cmake",
     ),
@@ -297,7 +297,7 @@ CAUSES = [
         ]
         + [clash % types for clash in _CLASHES for types in _EITHER_WAY],
         _needs_edit(
-            "This revision assumes that long and int64_t are one type. On macOS they are two, and nobody "
+            "This revision assumes that long and int64_t are one type. On macOS they differ, and nobody "
             "upstream builds the CUDA code there.",
             "Write int64_t for long or ptrdiff_t at that line, and %lld for %ld.",
         ),
@@ -343,9 +343,10 @@ CAUSES = [
         "The build is only for GPUs that a Mac cannot drive",
         [r"torch_cuda_arch_list=(?P<architecture>[78]\.\d)(?!(?:\+ptx)?;?\d\.\d)"],
         says(
-            "TORCH_CUDA_ARCH_LIST is {architecture}. That stops no build, but the result runs only on Volta "
+            "TORCH_CUDA_ARCH_LIST is {architecture}. The build will finish, but the result runs only on "
+            "Volta "
             "or later, for which High Sierra has no driver.",
-            "Set it to your card's compute capability, which `macgpu doctor` shows.",
+            "Set the variable to your card's compute capability, which `macgpu doctor` shows.",
         ),
         "dortania/GPU-Buyers-Guide",
         severity="warning",

@@ -15,7 +15,7 @@ from macgpu_doctor.explain.causes.cause import (  # noqa: F401
     says,
     source_edit,
 )
-from macgpu_doctor.explain.causes.wordings import CRASH, pytorch_status
+from macgpu_doctor.explain.causes.wordings import CRASH, cuda_error, pytorch_status
 from macgpu_doctor.tables.drivers import BEST_CUDA_DRIVER
 
 _WEB_DRIVER = Advice(
@@ -47,7 +47,7 @@ def _cpu_only(seen):
     # type: (Seen) -> Advice
     return Advice(
         "The installed framework was built without CUDA, as the official macOS packages are.",
-        "If this Mac has a usable NVIDIA GPU (`macgpu doctor` tells), replace it with a CUDA build: "
+        "If this Mac has a usable NVIDIA GPU (`macgpu doctor` checks), install a CUDA build instead: "
         "{}.".format(install_ours(seen)),
     )
 
@@ -62,7 +62,7 @@ def _no_gpu(seen):
 def _driver(seen):
     # type: (Seen) -> Advice
     level = int(seen["level"] or 0)
-    runtime = " (it serves CUDA up to {}.{})".format(level // 1000, level % 1000 // 10) if level else ""
+    runtime = " (it supports CUDA up to {}.{})".format(level // 1000, level % 1000 // 10) if level else ""
     cuda_driver = Advice(
         "The CUDA driver is missing, or too old{} for this CUDA version or this macOS.".format(runtime),
         "Install CUDA driver {}, after the web driver.".format(BEST_CUDA_DRIVER),
@@ -111,8 +111,8 @@ def _no_code_for_gpu(seen):
     message += "; it was built for {} and up.".format(seen["minimum"]) if "minimum" in seen else "."
     return Advice(
         message,
-        "Build with {} in TORCH_CUDA_ARCH_LIST or TF_CUDA_COMPUTE_CAPABILITIES, or use our packages, which "
-        "cover {}: {}.".format(
+        "Build with {} in TORCH_CUDA_ARCH_LIST or TF_CUDA_COMPUTE_CAPABILITIES, or use macgpu's packages, "
+        "which cover {}: {}.".format(
             capability or "the card's capability", ", ".join(seen.stack.architectures), install_ours(seen)
         ),
     )
@@ -127,8 +127,9 @@ def _too_old_warning(seen):
     return Advice(
         "PyTorch warns about any card of compute capability {}{} even if it was built with code for it. It "
         "is only a warning.".format(capability, card),
-        "Ignore it if the run goes on. If kernels fail, build with {} in TORCH_CUDA_ARCH_LIST, or use our "
-        "build: {}.".format(capability, install_ours(seen)),
+        "Ignore the warning if the program continues. If kernels fail, build with {} in "
+        "TORCH_CUDA_ARCH_LIST, "
+        "or use macgpu's build: {}.".format(capability, install_ours(seen)),
     )
 
 
@@ -173,18 +174,18 @@ CAUSES = [
             r"found no nvidia driver on your system",
             r"cuda driver version is insufficient",
             r"the nvidia driver on your system is too old",
-            r": cudaerrorinsufficientdriver",
-            r"35\(cudaerrorinsufficientdriver\)",
             r"does not match dso version",
             r"cudagetdevicecount returned 35",
             r"cuda runtime error \(35\)",
             r"_cuda_isdriversufficient\(\) false",
             r"kernel driver is installed, but does not appear to be running",
             r": system has unsupported display driver",
-            r": cuda_error_system_driver_mismatch",
             r": ptx jit compiler library not found",
             r": api call is not supported in the installed cuda driver",
-        ],
+        ]
+        + cuda_error(
+            "insufficient_driver|system_driver_mismatch|jit_compiler_not_found|call_requires_newer_driver"
+        ),
         _driver,
         "pytorch/pytorch#3090",
         hints=[
@@ -200,8 +201,7 @@ CAUSES = [
         "The CUDA driver sees no GPU",
         [
             r"failed call to cuinit: (?!cuda_error_out_of)",
-            r": cuda_error_no_device",
-            r": cudaerrornodevice",
+            r"cuinit(?:\(0\))?(?::|returned:?|failed(?:with error)?:?)? cuda_error_(?!out_of)",
             r"call to cuinit results in (?!cuda_error_out_of)",
             r"cuinit failed: (?!out of)",
             r"no cuda-capable device is (?:detected|available)",
@@ -209,7 +209,8 @@ CAUSES = [
             r"no cuda gpus are available",
             r"cuda driver initialization failed",
             r"cudagetdevicecount returned (?:38|100)",
-        ],
+        ]
+        + cuda_error("no_device"),
         _no_device,
         "tensorflow/tensorflow#2882",
         hints=[
@@ -243,16 +244,18 @@ CAUSES = [
             r"(?P<minimum>\d\.\d)",
             r"with cuda capability sm_(?P<capability>\d\d) is not compatible with the current pytorch",
             r"no kernel image is available for execution",
-            r": cuda_error_no_binary_for_gpu",
-            r": cudaerror(?:nokernelimagefordevice|invaliddevicefunction)",
             r": cu(?:dnn|blas)_status_arch_mismatch",
             r"vs\. 0\) (?:cu(?:dnn|blas)_status_arch_mismatch|invalid device function)",
             r": invalid device function",
-            r": cuda_error_invalid_(?:ptx|image)",
             r": a ptx jit compilation failed",
             r": device kernel image is invalid",
             r": invalid device symbol",
+            r": named symbol not found",
         ]
+        + cuda_error(
+            "no_binary_for_gpu|no_kernel_image_for_device|not_found|unsupported_ptx_version|"
+            "invalid_(?:ptx|(?:kernel_)?image|source|device_function|symbol)"
+        )
         + pytorch_status("an absent device architectural feature", "4"),
         _no_code_for_gpu,
         "tensorflow/tensorflow#46653",
@@ -265,7 +268,7 @@ CAUSES = [
         [r"with cuda (?:multiprocessor|core) count: (?P<count>\d\d?)\. the minimum required count is"],
         says(
             "TensorFlow passes over a GPU with only {count} multiprocessors, because it sees a larger one.",
-            "Set TF_MIN_GPU_MULTIPROCESSOR_COUNT={count} to use it.",
+            "Set TF_MIN_GPU_MULTIPROCESSOR_COUNT={count} to use the small GPU too.",
         ),
         "TensorFlow's gpu_device.cc",
         severity="warning",

@@ -3,7 +3,16 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.core.frameworks import FRAMEWORKS, TOOLKIT_PACKAGE
-from macgpu_doctor.explain.causes.cause import Advice, Cause, Seen, create_ours, either, install_ours  # noqa: F401
+from macgpu_doctor.explain.causes.cause import (  # noqa: F401
+    INSTALL,
+    Advice,
+    Cause,
+    Seen,
+    create_ours,
+    either,
+    install_ours,
+    says,
+)
 from macgpu_doctor.explain.causes.wordings import (
     LATER_MACOS,
     NO_CANDIDATE,
@@ -11,6 +20,7 @@ from macgpu_doctor.explain.causes.wordings import (
     clashing_versions,
     http_status,
 )
+from macgpu_doctor.tables.conda import FIRST_SOUND
 
 _CLIENTS = "the clients' own messages"
 _OURS = "(?P<package>" + OUR_PACKAGES + ")"
@@ -33,8 +43,12 @@ _NEEDS_LATER = "(?P<needed>" + LATER_MACOS + ")"
 _FRAMEWORK = "(?P<name>" + "|".join(framework.name for framework in FRAMEWORKS) + ")"
 _RIVAL = "(?P<rival>" + "|".join(name for framework in FRAMEWORKS for name in framework.conflicts) + ")"
 _DEPENDENCY = "(?!" + OUR_PACKAGES + r")(?P<dependency>[a-z][a-z_-]{1,40})"
-_LOCK = "the channel's lock file (environments/NAME.lock.yml, which `macgpu freeze` writes)"
-_UPDATE_CONDA = "Run `conda update -n base conda`, or use micromamba."
+_LOCK = "one of the channel's locked environments, with " + INSTALL
+_UPDATE_CONDA = (
+    "Update to conda {} or later (`conda update -n base conda`), or run {}, which can use the channel's "
+    "micromamba."
+).format(FIRST_SOUND, INSTALL)
+_CONNECT = "Connect conda to the channel with {} or `macgpu connect ADDRESS`".format(INSTALL)
 _OF_A_RECIPE = ["recipe-unsolvable"]
 _UNNAMED = ["conflict-not-named"] + _OF_A_RECIPE
 
@@ -52,8 +66,10 @@ def _no_official_package(seen):
     # type: (Seen) -> Advice
     return Advice(
         "These channels have no {} of that version for macOS. They have CUDA builds for Linux and Windows "
-        "only; on a Mac the toolkit comes from NVIDIA's installer.".format(seen["package"] or "cudatoolkit"),
-        "Use builds made for the Mac: {}.".format(install_ours(seen)),
+        "only. For a Mac, macgpu's packages have names that end in -mac.".format(
+            seen["package"] or "cudatoolkit"
+        ),
+        "Ask for the builds that are made for the Mac: {}.".format(install_ours(seen)),
     )
 
 
@@ -68,7 +84,7 @@ def _channel_missing(seen):
         return Advice(symptom + " " + address.message, address.fix)
     unconfigured = Advice(
         "`-c macgpu` is not configured, so conda looked on its public default host.",
-        "Run `macgpu connect URL` first.",
+        _CONNECT + ".",
     )
     return either(symptom, unconfigured, address)
 
@@ -79,10 +95,10 @@ def _our_package_missing(seen):
         return _channel_missing(seen)
     unconfigured = Advice(
         "The command does not name the channel, or `-c macgpu` is not configured.",
-        "Run `macgpu connect URL` first, and give conda `-c macgpu`.",
+        _CONNECT + ", and pass `-c macgpu`.",
     )
     unbuilt = Advice(
-        "The channel does not hold it yet, or not for this Python, CUDA version or platform.",
+        "The channel does not hold the package yet, or not for this Python, CUDA version or platform.",
         "See `macgpu list`, or the channel's page. Under plain conda-build, build recipes/cudatoolkit and "
         "recipes/cudnn first.",
     )
@@ -91,7 +107,7 @@ def _our_package_missing(seen):
     )
     if "conda_before_4_6" in seen:
         causes.insert(0, Advice("conda is older than 4.7, and does not see .conda packages.", _UPDATE_CONDA))
-    return either("conda cannot find {}.".format(seen["package"] or "one of our packages"), *causes)
+    return either("conda cannot find {}.".format(seen["package"] or "one of macgpu's packages"), *causes)
 
 
 def _not_high_sierra(seen):
@@ -101,8 +117,15 @@ def _not_high_sierra(seen):
         "This is {} macOS 10.13 High Sierra, the last that can run CUDA.".format(
             "macOS {}, not".format(seen["macos"]) if "macos" in seen else "not"
         ),
-        "Install on High Sierra. To prepare an environment elsewhere, set CONDA_OVERRIDE_OSX=10.13.6.",
+        "Install on High Sierra. To solve for a Mac on another machine, set CONDA_OVERRIDE_OSX=10.13.6.",
     )
+    if "conda_lock" in seen:
+        return Advice(
+            symptom + " conda-lock assumes macOS 11.0, and ignores CONDA_OVERRIDE_OSX.",
+            "Use `macgpu freeze`, or create virtual-packages.yml where you run conda-lock, with this line:\n"
+            '  subdirs: {osx-64: {packages: {__osx: "10.13.6", __unix: "0"}}}\n'
+            "Let conda do the solving (`--conda PATH`), because on Linux micromamba 2.9 fails even then.",
+        )
     old = Advice("conda is too old to tell which macOS it is on.", _UPDATE_CONDA)
     if "pixi" in seen:
         unset = Advice(
@@ -120,7 +143,7 @@ def _needs_later_macos(seen):
     return Advice(
         "A package that is asked for, or one that it needs, is built only for macOS {} or later. conda-forge "
         "stopped building for High Sierra in February 2026.".format(seen["needed"]),
-        "Ask for an older release, or leave the version to the solver. For our frameworks, install from "
+        "Ask for an older release, or let the solver choose. For PyTorch and TensorFlow, install "
         "{}. Do not raise CONDA_OVERRIDE_OSX: such a build may not load.".format(_LOCK),
     )
 
@@ -128,15 +151,15 @@ def _needs_later_macos(seen):
 def _missing_dependency(seen):
     # type: (Seen) -> Advice
     channel = Advice(
-        "Our packages take their dependencies from conda-forge, which is not among the channels, or has "
+        "macgpu's packages take their dependencies from conda-forge, which is not among the channels, or has "
         "no such build.",
-        "Name both channels: {}. Or install from {}.".format(create_ours(seen), _LOCK),
+        "Name both channels: {}. Or install {}.".format(create_ours(seen), _LOCK),
     )
     symptom = "The solver finds no {} that fits.".format(seen["dependency"])
     if "pixi" not in seen:
         return Advice(symptom + " " + channel.message, channel.fix)
     pinned = Advice(
-        seen.format("pixi.toml asks for another version of {dependency} than our build needs."),
+        seen.format("pixi.toml asks for another version of {dependency} than the GPU build needs."),
         seen.format("Take {dependency} out of pixi.toml."),
     )
     return either(symptom, pinned, channel)
@@ -147,8 +170,9 @@ def _toolkit_conflict(seen):
     return Advice(
         "That release is built for another CUDA toolkit than the {} that is asked for or installed. An "
         "environment holds one toolkit.".format(TOOLKIT_PACKAGE),
-        "Name the toolkit that this Mac has, with a release that is built for it, in a new environment: "
-        "{}.".format(create_ours(seen)),
+        "Create a new environment with a toolkit and a release that belong together: {}.".format(
+            create_ours(seen)
+        ),
     )
 
 
@@ -156,15 +180,16 @@ def _add_on_conflict(seen):
     # type: (Seen) -> Advice
     if "rival" in seen:
         return Advice(
-            seen.format("{rival} would overwrite the files of our build, so the two cannot be installed."),
-            seen.format("Leave {rival} out, or remove it first. Ours also runs on the CPU."),
+            seen.format("{rival} would overwrite the files of the GPU build, so both cannot be installed."),
+            seen.format("Leave {rival} out, or remove it first. The GPU build also runs on the CPU."),
         )
     name = seen["name"] or "the framework"
     return Advice(
-        "An add-on, or the command itself, wants another version of {0} than ours. Add-ons install on our "
-        "build through alias packages, which have our versions and admit no other.".format(name),
-        "Ask for an older release of the add-on, from the time of our {}, or leave its version to the "
-        "solver. If none fits, give it an environment of its own.".format(name),
+        "An add-on, or the command itself, wants another version of {0} than the GPU build's. The GPU "
+        "build allows only its own empty alias of {0}, and pins that alias in the environment's condarc.d, "
+        "so that no CPU build can replace it.".format(name),
+        "Ask for an older release of the add-on that accepts the installed {}, or let the solver choose. If "
+        "none fits, install the add-on in a separate environment.".format(name),
     )
 
 
@@ -198,7 +223,7 @@ CAUSES = [
     ),
     Cause(
         "package-not-in-channel",
-        "conda cannot find the channel, or one of our packages",
+        "conda cannot find the channel, or one of its packages",
         _conda_lacks(_OURS)
         + [
             r"-mac[^a-z]{0,30}(?:cuda\d{2,3}_\w{0,12})?(?:, which)? does not exist \(perhaps a",
@@ -213,7 +238,7 @@ CAUSES = [
     ),
     Cause(
         "dependency-missing",
-        "conda cannot find what our packages need",
+        "conda cannot find what macgpu's packages need",
         [
             r"nothing provides " + _DEPENDENCY + _VERSIONS + " needed by (?:" + OUR_PACKAGES + ")",
             r"-mac[^/]{0,300}?(?:would require|it requires) " + _DEPENDENCY + _VERSIONS + NO_CANDIDATE,
@@ -235,6 +260,17 @@ CAUSES = [
         needs=["unsolvable"],
         unless=["high_sierra"],
         hides=["package-not-in-channel", "built-for-other-python"] + _OF_A_RECIPE,
+    ),
+    Cause(
+        "conda-too-old-for-lock",
+        "conda is too old for this environment",
+        [_LIST_HEADINGS[0] + r": [^/]{0,3000}?- __(?:unix|archspec)"],
+        says(
+            "Packages in the environment need __unix or __archspec, which conda has only from 4.9 on.",
+            _UPDATE_CONDA,
+        ),
+        _CLIENTS,
+        hides=_UNNAMED + ["package-not-in-channel"],
     ),
     Cause(
         "needs-later-macos",
@@ -264,15 +300,18 @@ CAUSES = [
     ),
     Cause(
         "add-on-conflict",
-        "An add-on or a CPU build conflicts with our framework",
+        "An add-on or a CPU build conflicts with the GPU build",
         [
             r"has constraint " + _RIVAL + " <0a0",
+            r"pinned specs: [^:]{0,300}?- " + _FRAMEWORK + r"=?\[build=macgpu_",
+            r"pin on " + _RIVAL + " <0a0",
+            r"pin on " + _FRAMEWORK + " = macgpu_",
             r"-mac[^/]{0,300}?" + _RIVAL + " <0a0, which conflicts",
             r"package " + _RIVAL + " conflicts for",
             r"requires " + _FRAMEWORK + _VERSIONS + " but none of the providers",
             r"requires? " + _FRAMEWORK + _VERSIONS + "(?:macgpu_)?,? which (?:conflicts|cannot)",
             r"package " + _FRAMEWORK + " conflicts for",
-            r"-mac-[\w.-]{1,40} has constraint (?:keras|pytorch|tensorflow)",
+            r"-mac-[\w.-]{1,40} has constraint (?:keras|" + _FRAMEWORK + ")",
         ],
         _add_on_conflict,
         _CLIENTS,

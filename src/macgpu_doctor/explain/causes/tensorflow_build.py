@@ -42,7 +42,7 @@ def _other_bazel(seen):
         "Each TensorFlow builds with only a few Bazel releases, and {} is not one of them. From 0.19 "
         "on, Bazel ignores tools/bazel.rc, where TensorFlow 1.12 defines --config=cuda; later ones drop "
         "rules that it uses, and earlier ones lack some.".format(bazel),
-        _USE_BAZEL + " Other TensorFlow releases name theirs in configure.py.",
+        _USE_BAZEL + " Other TensorFlow releases name their Bazel in configure.py.",
     )
 
 
@@ -58,7 +58,7 @@ def _nccl(seen):
         source_edit(
             seen,
             "Leave TF_NCCL_VERSION unset, and empty gpu_srcs in tensorflow/contrib/nccl/BUILD.",
-            "Build without it, and do not supply a stray nccl.h. Releases after 1.12 take --config=nonccl.",
+            "Build without NCCL, and do not supply a stray nccl.h. Releases after 1.12 take --config=nonccl.",
         ),
     )
 
@@ -90,12 +90,12 @@ def _changed_checksum(seen):
         )
     damaged = Advice(
         "The download was cut short or altered on the way.",
-        "Build again; if the checksum differs each time, it is the network.",
+        "Build again; if the checksum differs each time, the network is at fault.",
     )
     changed = Advice(
         "The archive has changed at its origin.", "Find a copy with the pinned checksum, " + _DISTDIR + "."
     )
-    return either("An archive that Bazel fetched does not have its pinned checksum.", changed, damaged)
+    return either("An archive that Bazel downloaded does not have its pinned checksum.", changed, damaged)
 
 
 def _needs_patches(seen):
@@ -180,7 +180,8 @@ CAUSES = [
         [r"config value (?P<name>no(?:nccl|aws|gcp|hdfs|ignite|kafka)) is not defined in any \.rc file"],
         says(
             "--config={name} came after TensorFlow 1.12, and Bazel stops at a config that it does not know.",
-            "Leave it out. To build 1.12 without NCCL, empty gpu_srcs in tensorflow/contrib/nccl/BUILD.",
+            "Remove that option. To build 1.12 without NCCL, empty gpu_srcs in "
+            "tensorflow/contrib/nccl/BUILD.",
         ),
         "TensorFlow 1.12's tools/bazel.rc",
     ),
@@ -209,7 +210,8 @@ CAUSES = [
         "Bazel cannot download a dependency",
         [r"error downloading \[[^\]]{1,1200}\] to .{1,400}?/external/[^:]{1,120}/(?P<file>[^/:]{1,100}):"],
         says(
-            "No address for {file} gave the file. Unless the network is down, its origin has gone, as "
+            "Bazel could not download {file} from any address. Unless the network is down, its origin has "
+            "gone, as "
             "Eigen's on Bitbucket has.",
             "Find {file} elsewhere, " + _DISTDIR + ". Bazel still checks its checksum.",
         ),
@@ -294,7 +296,7 @@ CAUSES = [
     ),
     Cause(
         "link-line-too-long",
-        "A long link line parts an option from its file",
+        "A long link line separates an option from its file",
         [r"-exported_symbols_list (?:file:? )?-filelist"],
         says_edit(
             "TensorFlow gives -exported_symbols_list and its file as two arguments. When the command is "
@@ -310,7 +312,7 @@ CAUSES = [
         [r"string_view\.h\(\d{1,4}\): error: constexpr function return is non-constant"],
         says(
             "absl's string_view.h trips nvcc when NDEBUG is not defined.",
-            "Build optimised (--config=opt), or pass -DNDEBUG to nvcc.",
+            "Build optimized (--config=opt), or pass -DNDEBUG to nvcc.",
         ),
         "tensorflow/tensorflow#22766",
     ),
@@ -329,7 +331,7 @@ CAUSES = [
         "XLA's GPU code does not compile with Apple's C++ library",
         [r"compiler/xla/service/gpu/[\w/]{1,60}\.cc:\d{1,4}:\d{1,3}: error: constexpr variable"],
         says(
-            "XLA takes more of the standard library for constexpr than Apple's is under C++11.",
+            "XLA needs parts of the standard library to be constexpr, and in Apple's C++11 they are not.",
             "Run ./configure again and leave XLA off (TF_ENABLE_XLA=0).",
         ),
         "jax-ml/jax#5",

@@ -8,6 +8,7 @@ from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.cuda_toolkit import TOOLKIT_LIBRARIES
 from macgpu_doctor.core.frameworks import BY_PACKAGE, CUDNN_PACKAGE, TOOLKIT_PACKAGE
 from macgpu_doctor.tables.late_symbols import late_symbol
+from macgpu_doctor.tables.python_symbols import python_release
 
 if TYPE_CHECKING:
     from typing import Callable, Mapping  # noqa: F401
@@ -19,6 +20,8 @@ CUDNN_LIBRARY = r"(?P<library>libcudnn" + _VERSION + r"\.dylib)"
 
 # What dyld puts between "symbol not found" and the symbol, in High Sierra and in later versions.
 IN_WHICH = r"(?::| in flat namespace \(?) "
+# What ends a symbol. A paste may have lost the line's end, and names themselves can hold "abort" and "dyld".
+NEXT_LINE = r"(?:referenced from|expected in|abort trap|dyld[:\[]|[^\w$]|$)"
 
 IN_A_FRAMEWORK = r"referenced from: [^:]{0,400}?(?:/(?:lib)?torch/|/tensorflow(?:_core)?/|/caffe2/)"
 LATER_MACOS = r"(?:10\.1[4-6]|1[1-9]|2\d)(?:\.\d\d?){0,2}"
@@ -32,6 +35,10 @@ OUR_PACKAGES = "|".join(sorted(BY_PACKAGE) + [CUDNN_PACKAGE, TOOLKIT_PACKAGE])
 NO_CANDIDATE = r"(?:which does not exist \(perhaps|for which no candidates)"
 # The versions of a spec, such as 3.6.*|3.7.* or >=3.6,<3.7.0a0.
 ALLOWED = r"(?:\[version=)?=?(?P<allowed>\d\d?\.\d[\d.a,<=]{0,80})"
+
+# An error's name also stands in source code, which tracebacks and compilers quote.
+_IN_SOURCE = ("case", "==", "!=", "enums\\.", "return", "identifier", "define", "&&", "<", "raise")
+_DRIVER_CALL = r"cu(?:ctx|device|event|func|launch|mem|module|stream)\w{0,30}?"
 
 _FOLDER = r"(?P<folder>[@/.$~][^:]{0,300}?/|[\w-]{1,30}/[^:]{0,300}?/)?"
 
@@ -99,19 +106,37 @@ def clashing_versions(name):
     ]
 
 
+def _reported(prefix):
+    # type: (str) -> str
+    return prefix + "".join("(?<!{}{})".format(before, prefix) for before in _IN_SOURCE)
+
+
 def cuda_error(names, *texts):
     # type: (str, *str) -> list[str]
-    """An error as the driver names it (launch_timeout), as the runtime does, and as its text reads."""
-    return [
-        r": cuda_error_(?:" + names + r")\b",
-        r": cudaerror(?:" + names.replace("_", "") + r")\b",
-    ] + [lead + text for text in texts for lead in (r": ", r"vs\. 0\) ")]
+    """One of CUDA's errors, whichever library reports it. `names` are as the driver has them: launch_timeout.
+
+    Most libraries print the driver's name, the runtime's name or the runtime's text. Julia shortens the
+    driver's name, and PyCUDA spells it out in words.
+    """
+    either_name = "(?:" + names + ")"
+    in_words = either_name.replace("_", "")
+    signatures = [
+        _reported("cuda_error_") + either_name + r"\b",
+        _reported("cudaerror") + in_words + r"\b",
+        r"\(code \d{1,3}, error_" + either_name + r"\)",
+        _DRIVER_CALL + " failed: " + in_words + r"(?!function|symbol|pointer|context|on global)\b",
+    ]
+    return signatures + [lead + text for text in texts for lead in (r": ", r"vs\. 0\) ")]
 
 
 def vague_cuda_error(text):
     # type: (str) -> list[str]
-    """A text that any program could print, so only where PyTorch or TensorFlow says that it is CUDA's."""
-    return [r"cuda (?:runtime )?error(?: \(\d{1,3}\))? ?: " + text, r"on gpu:\d failed\. status: " + text]
+    """A text that any program could print, so only where the log says that it is CUDA's."""
+    return [
+        r"cuda (?:runtime |driver )?error(?: \(\d{1,3}\))? ?: " + text,
+        r"on gpu:\d failed\. status: " + text,
+        _DRIVER_CALL + r"(?: failed)?: " + text,
+    ]
 
 
 def pytorch_status(texts, numbers):
@@ -139,6 +164,7 @@ def allowed_versions(spec):
 # What a pattern cannot tell. A match with one of these groups counts only if its values pass the test.
 GROUP_TESTS = {
     "late_symbol": lambda values: late_symbol(values["late_symbol"].split()[0]),
+    "python_symbol": lambda values: python_release(values["python_symbol"].split()[0]),
     "camel_case": lambda values: not values["camel_case"].islower(),
     "asked": lambda values: values["asked"] not in allowed_versions(values["allowed"]),
 }  # type: dict[str, Callable[[Mapping[str, str]], object]]
