@@ -31,8 +31,9 @@ from macgpu.commands.options import json_option
 def command(python: str | None, report: str, timeout: int, as_json: bool) -> None:
     """Try each installed framework on the GPU, and write a report.
 
-    It imports PyTorch and TensorFlow in the active environment, compares a matmul, a convolution and a few
-    training steps with the CPU, and prints both times. A crash is caught and explained.
+    The test imports PyTorch and TensorFlow in the active environment. It runs a matrix product, a convolution
+    and a few training steps on the GPU and on the CPU, compares the results, and prints both times. A crash
+    is caught and explained.
 
     \b
     Examples:

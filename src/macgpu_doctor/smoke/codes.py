@@ -8,7 +8,7 @@ CODES = CodeTable(
     (
         "framework-overwritten",
         "error or warning",
-        "pip, or something else, has replaced files of our package. A warning if every check passes.",
+        "pip, or something else, has replaced files of the GPU build. It is a warning if every check passes.",
     ),
     ("check-failed", "error", "A check failed, and the cause is not a known one."),
     ("framework-crashed", "error", "The process ended during a check, and the cause is not a known one."),

@@ -14,7 +14,7 @@ from macgpu_doctor.probes.machine import Machine
 from macgpu_doctor.report import json_text, print_findings, print_json, say
 from macgpu_doctor.smoke.environment import find_environment, usual_pythons
 from macgpu_doctor.smoke.installed import framework_builds, overwritten
-from macgpu_doctor.smoke.owner_report import make_report
+from macgpu_doctor.smoke.owner_report import make_report, public_text
 from macgpu_doctor.smoke.trial import Trial, run_trial  # noqa: F401
 
 if TYPE_CHECKING:
@@ -74,9 +74,7 @@ def run(python, report_path, seconds, as_json, preferred=()):
     for framework in environment.frameworks:
         note("Trying {} with {} (Python {}).".format(framework, environment.python, environment.version))
         if framework in environment.from_outside and environment.packages:
-            note(
-                "It comes from outside the environment, such as ~/.local, and hides any that conda installed."
-            )
+            note("This copy comes from outside the environment, such as ~/.local, and hides conda's.")
         trials.append(_try(environment, builds, framework, seconds))
         if not as_json:
             _print_trial(trials[-1])
@@ -90,9 +88,13 @@ def run(python, report_path, seconds, as_json, preferred=()):
     failed = [trial for trial in trials if has_errors(trial.findings)]
     for trial in failed:
         log_path = "{}-{}.log".format(os.path.splitext(report_path)[0], trial.framework)
-        _save(trial.log, log_path)
+        _save(public_text(to_text(trial.log), environment.prefix, machine.home).encode("utf-8"), log_path)
         note("The whole output is in {}.".format(log_path))
-    note("Wrote {}, which holds no personal details. Please send it to us, pass or fail.".format(report_path))
+    note(
+        "Wrote {}, which holds no personal details. Please share it, whether or not the test passed.".format(
+            report_path
+        )
+    )
     return 1 if failed else 0
 
 
@@ -108,13 +110,19 @@ def main(argv):
         type=to_text,
         help="a Python, or an environment's folder, to use in place of the active one",
     )
-    parser.add_argument("--report", type=to_text, default=REPORT, metavar="FILE", help="default: %(default)s")
+    parser.add_argument(
+        "--report",
+        type=to_text,
+        default=REPORT,
+        metavar="FILE",
+        help="where to write the report; default: %(default)s",
+    )
     parser.add_argument(
         "--timeout",
         type=int,
         default=TIMEOUT,
         metavar="SECONDS",
-        help="for each framework; default: %(default)s",
+        help="how long each framework may take; default: %(default)s",
     )
     parser.add_argument("--json", action="store_true", help="print the report")
     options = parser.parse_args(argv)

@@ -23,9 +23,17 @@ if TYPE_CHECKING:
     from macgpu_doctor.smoke.environment import Environment  # noqa: F401
 
 # `sha256` is that of the package's file, or empty. `fault` says what has overwritten it, or is empty.
-# `pip_names` are the distributions that pip has put in its place.
+# `pip_names` are the distributions that pip has put in its place. `guards` are the package's own .dist-info
+# folders, if pip has put its own beside them: they have no RECORD, so `pip uninstall` may stop at them.
 Build = NamedTuple(
-    "Build", [("package", Package), ("sha256", str), ("fault", str), ("pip_names", "list[str]")]
+    "Build",
+    [
+        ("package", Package),
+        ("sha256", str),
+        ("fault", str),
+        ("pip_names", "list[str]"),
+        ("guards", "list[str]"),
+    ],
 )
 
 _CHANGE = re.compile(r"^([+-])(?:\S*::)?([\w-]+-mac)-([^-\s]+)-([^-\s]+)$", re.MULTILINE)
@@ -104,7 +112,10 @@ def _inspect(machine, environment, package):
         )
     else:
         fault = ""
-    return Build(package, record.get("sha256") or "", fault, [name for name, _ in from_pip])
+    pattern = "{}*-{}*.dist-info".format(BY_PACKAGE[package.name].module, package.version)
+    own = [site + "/" + name for name in machine.names(site, pattern)] if from_pip else []
+    guards = [folder for folder in own if not machine.exists(folder + "/RECORD")]
+    return Build(package, record.get("sha256") or "", fault, [name for name, _ in from_pip], guards)
 
 
 def _history(environment):
@@ -131,9 +142,8 @@ def _restore_commands(environment, builds):
     install = "{} install -p {} --force-reinstall -c macgpu -c conda-forge {}".format(
         "micromamba" if by_micromamba else "conda", prefix, " ".join(map(quote, specs))
     )
-    return (["{}/bin/python -m pip uninstall -y {}".format(prefix, " ".join(names))] if names else []) + [
-        install
-    ]
+    uninstall = ["{}/bin/python -m pip uninstall -y {}".format(prefix, " ".join(names))] if names else []
+    return ["rm -r " + quote(folder) for build in builds for folder in build.guards] + uninstall + [install]
 
 
 def overwritten(environment, builds, has_failed):
@@ -142,10 +152,12 @@ def overwritten(environment, builds, has_failed):
     faulty = [build for build in builds if build.fault]
     if not faulty:
         return []
-    lines = ["To restore ours, run:"] + ["  " + line for line in _restore_commands(environment, faulty)]
+    lines = ["To restore the GPU build, run:"] + [
+        "  " + line for line in _restore_commands(environment, faulty)
+    ]
     if any(build.pip_names for build in faulty):
         lines.append(
-            "If it then still fails, pip has replaced its dependencies too: make the environment again."
+            "If the test still fails, pip has replaced dependencies too. Create the environment again."
         )
     subject = listing(BY_PACKAGE[build.package.name].name for build in faulty)
     message, severity = "\n".join(build.fault for build in faulty), "error" if has_failed else "warning"

@@ -1,4 +1,4 @@
-"""The report that an owner sends us: what ran, on what, and with what result. It names nobody."""
+"""The report that an owner shares: what ran, on what, and with what result. It names nobody."""
 
 from __future__ import absolute_import, unicode_literals
 
@@ -48,8 +48,9 @@ def _mac(machine):
     )
 
 
-def _public(text, prefix, home):
+def public_text(text, prefix, home):
     # type: (str, str, str) -> str
+    """`text` without the names of the user, the Mac and the user's folders."""
     # As the commands that restore a package spell it.
     text = re.sub(
         r"(?:(?<=  )|(?<=-p )){}(?=/bin/python | --)".format(re.escape(quote(prefix))), "$PREFIX", text
@@ -84,7 +85,7 @@ def make_report(machine, environment, trials, builds=()):
     # type: (Machine, Environment, Sequence[Trial], Sequence[Build]) -> dict[str, Any]
     def public(text):
         # type: (str) -> str
-        return _public(text, environment.prefix, machine.home)
+        return public_text(text, environment.prefix, machine.home)
 
     mac = _mac(machine)
     frameworks = []

@@ -36,7 +36,7 @@ _SIGNALS = {
     signal.SIGBUS: "Bus error: 10",
     signal.SIGSEGV: "Segmentation fault: 11",
 }  # type: dict[int, str]
-_SEND = "If it finds nothing wrong, send us this report and the doctor's facts."
+_SEND = "If the doctor finds nothing wrong, attach this report and its --save-facts file to a bug report."
 
 
 def _wait(child, seconds):
