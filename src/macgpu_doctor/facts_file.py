@@ -129,7 +129,7 @@ def read_facts(content, name="The facts file"):
     if version > FORMAT_VERSION:
         raise MacgpuError(
             "{} has format version {}, and this doctor reads up to {}.".format(name, version, FORMAT_VERSION),
-            "Update macgpu, or judge the file with the doctor that wrote it.",
+            "Update macgpu, or check the file with the doctor that wrote it.",
         )
     try:
         facts = _read(document, "Facts", "")  # type: Facts

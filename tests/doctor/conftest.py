@@ -3,7 +3,9 @@ import itertools
 import pytest
 
 from macgpu_doctor.checks import judge
+from macgpu_doctor.core.runtime import RuntimePackage
 from macgpu_doctor.facts_file import read_facts, write_facts
+from macgpu_doctor.offer import Offer
 from macgpu_doctor.probes import gather
 from macgpu_doctor.probes.machine import Machine
 from macgpu_doctor.stacks import bundled_stacks
@@ -13,6 +15,17 @@ from support.mac_outputs import HOME, READY
 @pytest.fixture(scope="session")
 def stacks():
     return bundled_stacks()
+
+
+@pytest.fixture(scope="session")
+def empty_builds(stacks):
+    """A channel that holds no file of NVIDIA's, so that the Mac's own toolkit and cuDNN are judged."""
+    builds = []
+    for stack in stacks:
+        tag = "cuda" + stack.cuda.replace(".", "")
+        builds.append(RuntimePackage("cudatoolkit-mac", stack.cuda, f"{tag}_2"))
+        builds.append(RuntimePackage("cudnn-mac", stack.cudnn, f"{tag}_external_2"))
+    return Offer("channel", builds, False)
 
 
 @pytest.fixture(scope="session")
@@ -46,11 +59,12 @@ def ready(facts_of):
 
 
 @pytest.fixture(scope="session")
-def examine(facts_of, stacks):
-    """{code: finding}, in the doctor's order, for a Mac or for its facts."""
+def examine(facts_of, stacks, empty_builds):
+    """{code: finding}, in the doctor's order, for a Mac or for its facts, with the empty builds."""
 
     def findings(mac, purpose="install", building=(), **environ):
         facts = mac if isinstance(mac, tuple) else facts_of(mac, **environ)
-        return {finding.code: finding for finding in judge(facts, purpose, stacks, building)}
+        found = judge(facts, purpose, stacks, building, offer=empty_builds)
+        return {finding.code: finding for finding in found}
 
     return findings

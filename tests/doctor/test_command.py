@@ -10,11 +10,13 @@ import macgpu
 import macgpu_doctor
 from macgpu.cli import cli
 from macgpu_doctor.cli import main
-from macgpu_doctor.facts import NO_FACTS, Graphics, Macos
+from macgpu_doctor.facts import NO_FACTS, CudaDriver, Graphics, Macos
 from macgpu_doctor.facts_file import read_facts, write_facts
 from macgpu_doctor.report import printable
 from support.cli import REPOSITORY
 from support.mac_outputs import READY
+
+NO_DRIVER = CudaDriver(False, "", False, [])
 
 
 def doctor(*arguments, status=0, stdin=None):
@@ -44,8 +46,8 @@ def test_a_ready_mac_is_given_its_packages(saved, ready):
 
 
 def test_the_to_do_list_is_numbered_and_comes_before_the_packages(saved, ready):
-    text = doctor("--facts", saved(ready._replace(kexts=[], toolkits=[])), status=1).stdout
-    marks = ["1. error: NVIDIA web driver", "2. error: CUDA Toolkit 10.0", "can use: none yet", "not ready"]
+    text = doctor("--facts", saved(ready._replace(kexts=[], cuda_driver=NO_DRIVER)), status=1).stdout
+    marks = ["1. error: NVIDIA web driver", "2. error: CUDA driver", "can use: none yet", "not ready"]
     assert sorted(marks, key=text.index) == marks
 
 
@@ -76,8 +78,11 @@ def test_json(ready):
         (["--cuda", "8.0", "--stack", "default"], ["default", "cuda-8.0"], 1),
     ],
 )
-def test_the_stacks_that_are_named_must_all_fit(saved, ready, capsys, options, names, status):
-    options = ["--facts", str(saved(ready)), "--json", *options]
+def test_the_stacks_that_are_named_must_all_fit(saved, ready, empty_builds, capsys, options, names, status):
+    facts = ready._replace(
+        runtime_packages=[each for each in empty_builds.packages if "toolkit" in each.name]
+    )
+    options = ["--facts", str(saved(facts)), "--json", *options]
     text = doctor(*options, status=status).stdout
     assert [stack["name"] for stack in json.loads(text)["stacks"]] == names
     errors = [each["code"] for each in json.loads(text)["findings"] if each["severity"] == "error"]
@@ -139,11 +144,11 @@ def test_bad_paths_and_bad_usage(saved, ready, tmp_path):
     assert (
         "Cannot write" in doctor("--facts", saved(ready), "--save-facts", tmp_path / "a/b", status=1).stderr
     )
-    assert "Give one" in doctor("--facts", "f", "--on", "me@mac", status=2).stderr
+    assert "Give either" in doctor("--facts", "f", "--on", "me@mac", status=2).stderr
 
 
 def test_the_entry_point_prints_the_same(saved, ready, capsys):
-    path = str(saved(ready._replace(toolkits=[])))
+    path = str(saved(ready._replace(kexts=[])))
     expected = doctor("--facts", path, status=1).stdout
     for argv in (["--facts", path], ["doctor", "--facts", path]):
         assert (main(argv), capsys.readouterr().out) == (1, expected)

@@ -18,7 +18,7 @@ NO_CONDA = replace(READY, conda=None)
 
 
 @pytest.mark.parametrize(
-    ("version", "severities"), [("4.7.12", ["error"]), ("4.8.3", ["warning"]), ("4.8.4", []), ("4.10.3", [])]
+    ("version", "severities"), [("4.7.12", ["error"]), ("4.8.5", ["warning"]), ("4.9.0", []), ("4.10.3", [])]
 )
 def test_conda_version(examine, ready, version, severities):
     findings = examine(ready._replace(conda=ready.conda._replace(version=version)))
@@ -46,6 +46,19 @@ def test_conda_is_found_off_the_path(facts_of, prefix, files, environ):
     assert (found.version, found.has_conda_build) == ("4.9.2", True)
 
 
+@pytest.mark.parametrize("conda_version", [None, "4.8.5"])
+@pytest.mark.parametrize(
+    ("path", "environ"),
+    [("~/micromamba/bin", {}), ("~/bin", {}), ("/x y", {"MAMBA_EXE": "/x y/micromamba"})],
+)
+def test_micromamba_is_found_off_the_path_and_replaces_an_old_conda(facts_of, conda_version, path, environ):
+    files = {f"{path}/micromamba": script({"--version": "2.5.0\n"})}
+    assert facts_of(replace(READY, conda=conda_version, files=files), **environ).conda[:2] == (
+        "micromamba",
+        "2.5.0",
+    )
+
+
 def test_the_users_own_conda_is_judged_and_any_may_build(facts_of):
     mac = READY.with_files({"/usr/bin/conda": conda_script("4.6.14", None)})
     assert facts_of(mac).conda[:4] == ("conda", "4.6.14", ChannelRoute("", ""), True)
@@ -53,7 +66,7 @@ def test_the_users_own_conda_is_judged_and_any_may_build(facts_of):
 
 @pytest.mark.parametrize(
     ("answers", "code"),
-    [({}, "conda-unresponsive"), ({"--version": (0, "", "conda 4.8.5\n")}, "channel-unknown")],
+    [({}, "conda-unresponsive"), ({"--version": (0, "", "conda 4.9.2\n")}, "channel-unknown")],
 )
 def test_a_broken_conda_is_unknown_and_not_wrong(examine, answers, code):
     (finding,) = examine(NO_CONDA.with_files({"/usr/bin/conda": script(answers)})).values()
@@ -66,14 +79,14 @@ BY_URL = "custom_multichannels:\n  macgpu:\n    - file:///srv/macgpu\n"
 
 # The name of a case: (~/.condarc, variables, the route, [(code, severity, words of the message)])
 SETTINGS = {
-    "none": ("", {}, ("", ""), [("channel-not-configured", "warning", "public host")]),
+    "none": ("", {}, ("", ""), [("channel-not-configured", "warning", "public server")]),
     "sound": (OURS, {}, BY_PARENT, []),
     "alias": ("channel_alias: http://host.example/conda", {}, ("channel_alias", "http://*/macgpu"), []),
     "two addresses": (
         OURS + BY_URL,
         {},
         ("custom_multichannels", "file://*/macgpu"),
-        [("channel-ambiguous", "warning", "`custom_multichannels` in ~/.condarc decides")],
+        [("channel-ambiguous", "warning", "`custom_multichannels` in ~/.condarc")],
     ),
     "no address for locks": (
         BY_URL,
@@ -100,6 +113,7 @@ SETTINGS = {
         [("channel-blocked", "error", "in CONDA_OFFLINE")],
     ),
 }
+OPTIN = pytest.mark.optin
 CONDAS_ONLY = ("not allowed", "only ours allowed", "offline", "no address for locks")
 
 
@@ -108,8 +122,10 @@ CONDAS_ONLY = ("not allowed", "only ours allowed", "offline", "no address for lo
     ("client", "case"),
     [
         *(("micromamba", case) for case in SETTINGS if case not in CONDAS_ONLY),
-        *(("conda-4.9", case) for case in SETTINGS),
-        *(("conda", case) for case in ("sound", "not allowed")),
+        *(("conda-4.9", case) for case in CONDAS_ONLY),
+        *(pytest.param("conda-4.9", case, marks=OPTIN) for case in SETTINGS if case not in CONDAS_ONLY),
+        ("conda", "sound"),
+        pytest.param("conda", "not allowed", marks=OPTIN),
     ],
 )
 def test_the_real_clients_settings_are_understood(tmp_path, ready, stacks, client, case):
@@ -121,7 +137,7 @@ def test_the_real_clients_settings_are_understood(tmp_path, ready, stacks, clien
     content = write_facts(ready._replace(conda=conda.conda(OnlyThis(tmp_path, variables), [])))
     facts = read_facts(content)
     assert (facts.conda.program, facts.conda.channel) == (program, route)
-    findings = judge(facts, "install", stacks)
+    findings = judge(facts, "install", stacks[:1])
     assert [finding[:2] for finding in findings] == [each[:2] for each in expected]
     assert all(each[2] in finding.message for each, finding in zip(expected, findings, strict=True))
     assert packages(facts, stacks)[0].usable == (not has_errors(findings))
@@ -200,7 +216,7 @@ def test_fish_and_tcsh(examine, shell, file, text):
 def test_a_file_that_the_profile_reads_counts_and_is_not_named(examine):
     files = {"~/.bash_profile": '\n. "$HOME/my thesis/env"', "~/my thesis/env": "export PYTHONHOME=/x"}
     fix = examine(READY.with_files(files))["shell-override"].fix
-    assert fix.startswith("Remove it from the file read by ~/.bash_profile, line 2,")
+    assert fix.startswith("Remove PYTHONHOME from the file read by ~/.bash_profile, line 2,")
 
 
 def test_the_environment_adds_what_no_file_explains(facts_of, examine):

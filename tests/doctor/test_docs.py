@@ -10,13 +10,12 @@ from click.testing import CliRunner
 
 from macgpu.cli import cli
 from macgpu_doctor import tables
-from macgpu_doctor.checks import conda
 from macgpu_doctor.checks.codes import CODES
 from macgpu_doctor.cli import main
 from macgpu_doctor.core.versions import version_key
 from macgpu_doctor.facts import Macos
 from macgpu_doctor.facts_file import write_facts
-from macgpu_doctor.tables import drivers, gpus, homebrew, toolkits, xcodes
+from macgpu_doctor.tables import conda, drivers, gpus, homebrew, toolkits, xcodes
 from support.cli import REPOSITORY
 
 
@@ -76,4 +75,4 @@ def test_the_commands_that_need_no_mac_run(page, tmp_path, monkeypatch):
     commands = re.findall(r"^macgpu (doctor .*--facts .*)", page, re.MULTILINE)
     assert commands
     for command in commands:
-        assert "TensorFlow 1.1.0 fits" in CliRunner().invoke(cli, shlex.split(command, comments=True)).stdout
+        assert "pytorch-cuda-mac=" in CliRunner().invoke(cli, shlex.split(command, comments=True)).stdout

@@ -37,7 +37,14 @@ def edited(place, *value):
 
 def test_a_version_1_file_is_still_understood(examine):
     assert (FACTS.macos.build, FACTS.toolkits[0].version) == ("17G6030", "8.0.62")
-    expected = ["channel-not-configured", "curly-quotes", "toolkit-missing", "xcode-too-new", "stack-fits"]
+    expected = [
+        "conda-too-old",
+        "channel-not-configured",
+        "curly-quotes",
+        "toolkit-missing",
+        "stack-fits",
+        "xcode-too-new",
+    ]
     assert list(examine(FACTS)) == expected
 
 

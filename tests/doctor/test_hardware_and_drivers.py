@@ -26,9 +26,9 @@ def severities(findings):
 def test_a_bare_mac_gets_every_step_in_order(examine, bare, stacks):
     steps = ["web-driver-missing", "cuda-driver-missing", "toolkit-missing", "cudnn-missing"]
     assert list(examine(bare)) == [*steps, "conda-missing"]
-    assert "point -c macgpu at your channel" in examine(bare)["conda-missing"].fix
+    assert "macgpu-doctor.pyz install ADDRESS" in examine(bare)["conda-missing"].fix
     assert list(examine(bare, "build")) == [*steps, "xcode-missing", "conda-build-missing"]
-    assert packages(bare, stacks)[0].needs == ["the web driver", "the CUDA driver", "conda", "toolkit 10.0"]
+    assert packages(bare, stacks)[0].needs == ["the web driver", "the CUDA driver", "conda"]
 
 
 @pytest.mark.parametrize("purpose", ["install", "build"])
@@ -166,7 +166,7 @@ def test_installed_but_apples_driver_runs(examine, chosen, advice):
         ("17G2112", "No web driver is known", "update macOS to build 17G14042"),
         ("17G99999", "No web driver is known", "update macOS to build 17G14042"),
         ("17C88", "takes web driver 378.10.10.10.25.102", "update macOS to build 17G14042"),
-        ("", "this Mac's is unknown", "update macOS to build 17G14042"),
+        ("", "this Mac's build is unknown", "update macOS to build 17G14042"),
         ("17G7024", f"should take web driver {WEB}128 (unconfirmed)", WEB + "128"),
         ("17G14042", f"takes web driver {WEB}140.", WEB + "140"),
     ],
@@ -187,7 +187,7 @@ def test_a_patched_driver_that_loads_is_accepted(examine, ready):
 @pytest.mark.parametrize(
     ("version", "kexts", "severity", "words"),
     [
-        ("105", [], "error", "was made for build 17G65.\nIt asks for this build instead"),
+        ("105", [], "error", "was made for build 17G65.\nIt seems to have been patched"),
         ("128", [], "error", "was probably made for build 17G7024"),
         ("105", None, "warning", "was made for build 17G65"),
     ],
@@ -226,7 +226,7 @@ def test_cuda_driver(examine, ready, changes, expected):
 
 def test_a_driver_too_old_for_one_of_two_toolkits(examine, facts_of, stacks):
     facts = facts_of(replace(READY, cuda_driver="410.130", toolkits=("10.1.243", "10.0.130")))
-    assert examine(facts)["cuda-driver-too-old"].severity == "warning"
+    assert examine(facts, "build")["cuda-driver-too-old"].severity == "warning"
     needs = {package.cuda: package.needs for package in packages(facts, stacks)}
     assert (needs["10.0"], needs["10.1"]) == ([], ["CUDA driver 418.163"])
 

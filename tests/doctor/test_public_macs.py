@@ -1,4 +1,4 @@
-"""The Macs of five public write-ups, from their command output to the doctor's advice."""
+"""The Macs of five public write-ups, from their command output to the doctor's advice for empty builds."""
 
 from dataclasses import replace
 
@@ -18,10 +18,8 @@ from support.mac_outputs import (
 )
 
 
-def usable(facts, stacks):
-    return [
-        (package.name, package.version, package.cuda) for package in packages(facts, stacks) if package.usable
-    ]
+def usable(facts, stacks, offer):
+    return [package[:3] for package in packages(facts, stacks, offer) if package.usable]
 
 
 @pytest.mark.parametrize("purpose", ["install", "build"])
@@ -29,8 +27,8 @@ def test_the_2012_macbook_is_ready(examine, ready, purpose):
     assert examine(ready, purpose) == {}
 
 
-def test_the_2012_macbook_can_use_the_whole_first_stack(ready, stacks):
-    assert usable(ready, stacks) == [
+def test_the_2012_macbook_can_use_the_whole_first_stack(ready, stacks, empty_builds):
+    assert usable(ready, stacks, empty_builds) == [
         ("pytorch-cuda-mac", "1.0.1", "10.0"),
         ("torchvision-cuda-mac", "0.2.2", "10.0"),
         ("tensorflow-gpu-mac", "1.12.0", "10.0"),
@@ -43,14 +41,16 @@ def test_the_2012_macbook_with_the_conda_of_2019_needs_only_a_newer_one(examine)
 
 
 @pytest.mark.parametrize("purpose", ["install", "build"])
-def test_the_2013_macbook_is_told_of_xcode_the_toolkit_and_what_fits(examine, facts_of, stacks, purpose):
+def test_the_2013_macbook_is_told_of_xcode_the_toolkit_and_what_fits(
+    examine, facts_of, stacks, empty_builds, purpose
+):
     facts = facts_of(MACBOOK_2013_CUDA_8)
     findings = examine(facts, purpose)
     assert "CUDA 8.0 refuses Xcode 9.4.1" in findings["xcode-too-new"].message
     assert "Toolkit 10.0 is needed for PyTorch 1.0.1" in findings["toolkit-missing"].message
     assert "TensorFlow 1.1.0 fits the toolkit 8.0 and the cuDNN 5.1.10" in findings["stack-fits"].message
     assert findings["curly-quotes"].subject == "~/.bash_profile, line 5"
-    assert usable(facts, stacks) == [("tensorflow-gpu-mac", "1.1.0", "8.0")]
+    assert usable(facts, stacks, empty_builds) == [("tensorflow-gpu-mac", "1.1.0", "8.0")]
 
 
 def test_a_mac_with_an_older_cudnn_can_install_but_not_build(examine, facts_of):
@@ -60,17 +60,17 @@ def test_a_mac_with_an_older_cudnn_can_install_but_not_build(examine, facts_of):
         assert (finding.code, finding.severity) == ("cudnn-unconfirmed", severity)
 
 
-def test_the_mac_pro_can_build_and_use_its_own_stack(examine, facts_of, stacks):
+def test_the_mac_pro_can_build_and_use_its_own_stack(examine, facts_of, stacks, empty_builds):
     facts = facts_of(MAC_PRO_CUDA_10_1)
     assert examine(facts, "build", ["10.1"])["toolkit-too-old"].severity == "warning"
     assert judge(facts, "build", [stack for stack in stacks if stack.name == "cuda-10.1"], ["10.1"]) == []
-    assert usable(facts, stacks) == [("tensorflow-gpu-mac", "1.12.0", "10.1")]
+    assert usable(facts, stacks, empty_builds) == [("tensorflow-gpu-mac", "1.12.0", "10.1")]
 
 
 @pytest.mark.parametrize("purpose", ["install", "build"])
 @pytest.mark.parametrize("mac", [MAC_PRO_CUDA_10_1, MAC_BUILDING_FOR_VOLTA], ids=["10.1.105", "10.1.243"])
-def test_a_mac_with_only_cuda_10_1_is_ready(facts_of, stacks, capsys, mac, purpose):
-    assert report(facts_of(mac), purpose, stacks) == 0
+def test_a_mac_with_only_cuda_10_1_is_ready(facts_of, stacks, empty_builds, capsys, mac, purpose):
+    assert report(facts_of(mac), purpose, stacks, offer=empty_builds) == 0
     text = capsys.readouterr().out
     assert text.endswith(f"This Mac is ready to {purpose}.\n") and "To do" not in text
     assert "info: CUDA Toolkit 10.0 [toolkit-missing]" in text and "import-wheel" not in text
@@ -78,15 +78,15 @@ def test_a_mac_with_only_cuda_10_1_is_ready(facts_of, stacks, capsys, mac, purpo
     assert lines and all(line.endswith(" cudatoolkit-mac=10.1") for line in lines)
 
 
-def test_the_mac_building_for_volta_gets_pytorch_1_7(examine, facts_of, stacks):
+def test_the_mac_building_for_volta_gets_pytorch_1_7(examine, facts_of, stacks, empty_builds):
     facts = facts_of(MAC_BUILDING_FOR_VOLTA)
-    assert usable(facts, stacks) == [
+    assert usable(facts, stacks, empty_builds) == [
         ("tensorflow-gpu-mac", "1.12.0", "10.1"),
         ("pytorch-cuda-mac", "1.7.1", "10.1"),
         ("torchvision-cuda-mac", "0.8.2", "10.1"),
     ]
     findings = examine(facts)
-    assert list(findings) == ["toolkit-missing", "cudnn-unconfirmed", "wrong-architecture-list", "stack-fits"]
+    assert list(findings) == ["toolkit-missing", "cudnn-unconfirmed", "stack-fits", "wrong-architecture-list"]
     assert "PyTorch 1.7.1 fits the toolkit 10.1 and the cuDNN 7.6.5" in findings["stack-fits"].message
 
 

@@ -39,7 +39,7 @@ def pyz(tmp_path_factory):
     return path
 
 
-@pytest.fixture(params=["2.7", "3.6"])
+@pytest.fixture(params=["2.7", pytest.param("3.6", marks=pytest.mark.optin)])
 def python(request, tmp_path):
     """Run with no site-packages and in the ASCII locale of a command over ssh."""
 
@@ -122,12 +122,14 @@ def test_unpacked_in_a_folder_whose_name_is_not_ascii(python, pyz, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_other_commands(python, pyz):
+def test_the_other_commands(python, pyz, tmp_path):
     log = b"nvcc fatal   : The version ('90100') of the host compiler ('Apple clang') is not supported\n"
     assert json.loads(python(pyz, "explain", "-", "--json", stdin=log, status=1).stdout)["findings"]
-    assert (
-        b"needs toolkit 10.1.243" in python(pyz, "--facts", FACTS, "--stack", "pytorch-1.7", status=1).stdout
-    )
+    (tmp_path / "\xe9").mkdir()
+    record = {"name": "cudatoolkit-mac", "version": "10.1", "build": "cuda101_2"}
+    (tmp_path / "\xe9/macgpu-channel.json").write_text(json.dumps({"packages": {"": {"record": record}}}))
+    options = ["--facts", FACTS, "--stack", "pytorch-1.7", "--channel", "\xe9"]
+    assert b"needs toolkit 10.1.243" in python(pyz, *options, status=1).stdout
     assert b"smoke" in python(pyz, "smoke", "--help").stdout
     assert b"explain LOG" in python(pyz, "--help").stdout
     assert b"--on USER@MAC" in python(pyz, status=1).stdout

@@ -62,7 +62,7 @@ def test_it_builds_installs_and_runs(tmp_path, expected):
         subprocess.run([*python, "-c", info.files["test/run_test.py"]], env=environ, check=True)
         facts = REPOSITORY / "tests/doctor/facts-v1.json"
         text = subprocess.check_output([*python, prefix / "bin/macgpu-doctor", "--facts", facts], env=environ)
-        assert b"TensorFlow 1.1.0 fits" in text
+        assert b"pytorch-cuda-mac=1.0.1" in text
 
 
 @pytest.mark.optin

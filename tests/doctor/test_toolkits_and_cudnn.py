@@ -29,7 +29,7 @@ def test_toolkits_side_by_side_each_with_its_own_cudnn(examine):
 def test_a_toolkit_of_no_stack_is_of_no_use(examine):
     finding = examine(Mac(toolkits=("9.2.148", "10.2.89")))["toolkit-missing"]
     assert finding.severity == "error"
-    assert "beside the 9.2 and 10.2" in finding.message
+    assert "has only 9.2 and 10.2" in finding.message
     assert "`macgpu import-wheel WHEEL`" in finding.fix
     assert "import-wheel" not in examine(Mac(toolkits=()))["toolkit-missing"].fix
 
@@ -45,11 +45,11 @@ def test_a_toolkit_of_no_stack_is_of_no_use(examine):
         ("10.1", ["pytorch-1.7"], []),
     ],
 )
-def test_the_oldest_update_of_a_toolkit(ready, stacks, version, names, severities):
+def test_the_oldest_update_of_a_toolkit(ready, stacks, empty_builds, version, names, severities):
     facts = ready._replace(toolkits=[Toolkit("/Developer/NVIDIA/CUDA-10.1", version, True, True)])
     chosen = [stack for stack in stacks if stack.name in names]
     for purpose in ("install", "build"):
-        findings = judge(facts, purpose, chosen or stacks, chosen=bool(chosen))
+        findings = judge(facts, purpose, chosen or stacks, chosen=bool(chosen), offer=empty_builds)
         assert [each.severity for each in findings if each.code == "toolkit-too-old"] == severities
 
 
@@ -62,8 +62,10 @@ def test_the_oldest_update_of_a_toolkit(ready, stacks, version, names, severitie
         (cudnn(SHARED, "7.6.5"), []),
     ],
 )
-def test_stacks_that_share_a_toolkit_ask_for_one_cudnn(facts_of, stacks, files, to_do):
-    findings = judge(facts_of(Mac(toolkits=("10.1.243",), files=files)), "install", stacks)
+def test_stacks_that_share_a_toolkit_ask_for_one_cudnn(facts_of, stacks, empty_builds, files, to_do):
+    findings = judge(
+        facts_of(Mac(toolkits=("10.1.243",), files=files)), "install", stacks, offer=empty_builds
+    )
     assert [each.fix.split()[2] for each in findings if each.code.startswith("cudnn") and each.fix] == to_do
     assert len([each for each in findings if each.severity != "info"]) == len(to_do)
 
@@ -120,10 +122,13 @@ def test_nvcc_gives_the_version_when_its_file_is_gone(facts_of):
         (GOOD | {f"{TOOLKIT}/lib/libcudnn.7.dylib": dylib("libcudnn.7.dylib", "0.0.0")}, []),
     ],
 )
-def test_cudnn_is_judged_but_never_an_error(examine, files, codes):
-    findings = examine(Mac(files=files))
+def test_a_missing_or_old_cudnn_stops_an_install_but_not_a_build(examine, facts_of, files, codes):
+    facts = facts_of(Mac(files=files))
+    findings = examine(facts)
     assert list(findings) == codes
-    assert {finding.severity for finding in findings.values()} <= {"warning"}
+    errors = {code for code, finding in findings.items() if finding.severity == "error"}
+    assert errors == {"cudnn-missing", "cudnn-too-old"} & set(codes)
+    assert {finding.severity for finding in examine(facts, "build").values()} <= {"warning"}
 
 
 def test_the_fix_names_the_version_and_the_folder(examine):
@@ -148,7 +153,7 @@ def test_a_cudnn_package_stands_in_unless_it_is_external(examine, build, codes):
         "~/.conda/environments.txt": f"{HOME}/envs/ml\n",
         f"~/envs/ml/conda-meta/cudnn-mac-7.4.2-{build}.json": "{}",
     }
-    assert list(examine(replace(Mac(), files=files))) == codes
+    assert list(examine(replace(Mac(), files=files), "build")) == codes
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,11 @@ CODES = CodeTable(
         "error or warning or info",
         "The toolkit is an earlier update than the stack's `cuda_min`. If another stack fits, it is a note.",
     ),
-    ("toolkit-shadowed", "warning", "`DYLD_LIBRARY_PATH` puts an earlier toolkit before the packaged one."),
+    (
+        "toolkit-shadowed",
+        "warning or info",
+        "`DYLD_LIBRARY_PATH` puts an earlier toolkit before the packaged one.",
+    ),
     (
         "empty-build-installed",
         "warning",
@@ -64,7 +68,7 @@ CODES = CodeTable(
     ("cudnn-header-missing", "warning or info", "A build needs `cudnn.h` beside the library."),
     ("cudnn-header-mismatch", "warning", "`cudnn.h` and the library are of different versions."),
     ("cudnn-damaged", "warning", "A cuDNN file is unreadable, or is a broken link."),
-    ("cudnn-shadowed", "warning", "`DYLD_LIBRARY_PATH` puts another cuDNN first."),
+    ("cudnn-shadowed", "warning or info", "`DYLD_LIBRARY_PATH` puts another cuDNN first."),
     ("cudnn-stray", "warning", "Another cuDNN lies where a build or an import may find it."),
     (
         "conda-missing",

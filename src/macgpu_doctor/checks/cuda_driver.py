@@ -76,13 +76,14 @@ def _doubt(facts, wanted):
 
 def check_version(facts, wanted):
     # type: (Facts, list[Stack]) -> list[Finding]
+    """It is an error if the driver cannot run the first stack, which has the most packages."""
     version = _version(facts)
     subject = "{} {}".format(_SUBJECT, version).strip()
     if not facts.cuda_driver or check_installed(facts):
         return []
     beyond = [stack.cuda for stack in wanted if is_too_old(facts, stack)]
     if beyond:
-        severity = "error" if len(beyond) == len(wanted) else "warning"
+        severity = "error" if wanted[0].cuda in beyond else "warning"
         message = "CUDA driver {} is too old to run CUDA {}.".format(version, listing(beyond, "or"))
         return [CODES.finding("cuda-driver-too-old", subject, message, _INSTALL, severity)]
     doubt = _doubt(facts, wanted) if version else ""

@@ -3,7 +3,7 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.checks import cudnn, shell, toolkits
-from macgpu_doctor.checks.codes import CODES
+from macgpu_doctor.checks.codes import CODES, with_severity
 from macgpu_doctor.compat import TYPE_CHECKING
 from macgpu_doctor.core.cuda_toolkit import SHARED_ROOT
 from macgpu_doctor.core.frameworks import CUDNN_PACKAGE, TOOLKIT_PACKAGE
@@ -67,9 +67,11 @@ class Runtime(object):
         # type: (list[Stack]) -> list[Stack]
         """The stacks that need no download from NVIDIA, or else those that need the least."""
         with_toolkit = [stack for stack in stacks if not self.needs(TOOLKIT_PACKAGE, stack)]
-        complete = [stack for stack in with_toolkit if not self.needs(CUDNN_PACKAGE, stack)]
-        # Stacks that share a toolkit share a folder for cuDNN, so ask for only one.
-        return complete or cudnn.best_served(self._facts, with_toolkit)[:1] or stacks[:1]
+        own_cudnn = [stack for stack in with_toolkit if self.is_empty(CUDNN_PACKAGE, stack)]
+        best = toolkits.best_for_each_toolkit(self._facts, own_cudnn)
+        possible = [stack for stack in with_toolkit if stack in best or stack not in own_cudnn]
+        complete = [stack for stack in possible if not self.needs(CUDNN_PACKAGE, stack)]
+        return complete or possible[:1] or stacks[:1]
 
     def _check_installed(self, stack):
         # type: (Stack) -> list[Finding]
@@ -117,8 +119,13 @@ class Runtime(object):
             found += cudnn.check(facts, [stack for stack in own_cudnn if stack in wanted], fitting)
         findings = [_with_other_way(finding) for finding in found]
         for stack in wanted:
-            findings += self._check_shadowing(stack)
-            findings += [] if stack in own_cudnn else cudnn.check_shadowing(facts, stack)
+            hidden = self._check_shadowing(stack)
+            hidden += [] if stack in own_cudnn else cudnn.check_shadowing(facts, stack)
+            severity = "warning" if chosen or stack == wanted[0] else "info"
+            named = [(finding.code, finding.subject) for finding in findings]
+            findings += [
+                with_severity(each, severity) for each in hidden if (each.code, each.subject) not in named
+            ]
         findings += [finding for stack in stacks for finding in self._check_installed(stack)]
         if not chosen and any(self.needs(TOOLKIT_PACKAGE, stack) for stack in stacks[:1]):
             findings += toolkits.note_fits(facts, stacks)

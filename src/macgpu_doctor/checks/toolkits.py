@@ -60,11 +60,16 @@ def _by_toolkit(stacks):
     return groups
 
 
+def best_for_each_toolkit(facts, stacks):
+    # type: (Facts, list[Stack]) -> list[Stack]
+    """Stacks that share a toolkit share a folder for cuDNN, so the Mac cannot be asked to suit them all."""
+    return [stack for group in _by_toolkit(stacks).values() for stack in cudnn.best_served(facts, group)]
+
+
 def wanted_stacks(facts, stacks):
     # type: (Facts, list[Stack]) -> list[Stack]
     """For a build: the stacks whose toolkit the Mac has, or else the first, which is the one to install."""
-    groups = _by_toolkit(fitting_stacks(facts, stacks)).values()
-    return [stack for group in groups for stack in cudnn.best_served(facts, group)] or stacks[:1]
+    return best_for_each_toolkit(facts, fitting_stacks(facts, stacks)) or stacks[:1]
 
 
 def _needed_version(stacks):
