@@ -10,6 +10,7 @@ from macgpu_doctor.install import downloads
 from macgpu_doctor.install.catalog import Package
 from macgpu_doctor.install.curl import Source
 from support.loopback import serve_folder
+from support.owners import high_sierras_curl
 
 DATA = random.Random(0).randbytes(100_000)
 NAMES = [f"osx-64/p{number}-1+x-0.conda" for number in range(5)]
@@ -17,6 +18,12 @@ PACKAGES = [
     Package(path, {"size": len(DATA), "sha256": hashlib.sha256(DATA).hexdigest()}, "", "", "")
     for path in NAMES
 ]
+
+
+@pytest.fixture(autouse=True, params=["High Sierra's curl", "this machine's curl"])
+def curl(request, monkeypatch):
+    if request.param.startswith("High"):
+        monkeypatch.setenv("PATH", str(high_sierras_curl()))
 
 
 @pytest.fixture

@@ -1,18 +1,26 @@
 """`install` as a new user meets it: the pyz, real clients, the real server over HTTPS, and copied folders."""
 
+import contextlib
 import itertools
 import json
+import os
+import pty
+import select
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
 
+from macgpu.tools.environments import ensure_environment
 from macgpu_doctor.probes.conda import micromamba_programs
 from macgpu_doctor.probes.machine import Machine
+from support.cli import REPOSITORY
 from support.clients import PROGRAMS, installed
+from support.loopback import serve_folder
 from support.mac_outputs import READY
 from support.no_network import cut_off
-from support.owners import IN_TORCH
+from support.owners import IN_TORCH, TORCH_BUILDS, freeze_by_hand, third_party, torch_packages
 from support.tools import tool
 
 pytestmark = pytest.mark.slow
@@ -145,7 +153,7 @@ def test_the_shell_file_is_changed_only_when_the_owner_agrees(lab, new_owner):
     assert any("mamba initialize" in path.read_text() for path in owner.home.glob(".bash*"))
 
 
-def test_on_a_mac_it_runs_the_doctor_and_the_smoke_test(lab, new_owner):
+def test_it_judges_this_machine_unless_it_is_given_facts(lab, new_owner):
     owner = new_owner()
     owner.facts = None
     assert "not-a-mac" in owner.install(lab.root, "--yes", status=1).stdout
@@ -153,3 +161,64 @@ def test_on_a_mac_it_runs_the_doctor_and_the_smoke_test(lab, new_owner):
     owner.env["PATH"] = f"{owner.home}/mac:{owner.env['PATH']}"
     assert "cuda-driver-missing" in owner.install(lab.root, "--yes", status=1).stdout
     assert not (owner.envs / "torch").exists()
+
+
+def test_on_a_mac_it_tries_the_gpu_and_registers_the_kernel(lab, channel, new_owner, tmp_path):
+    """The environment's Python is a real one, with NumPy, ipykernel and the stand-in for PyTorch."""
+    real = ensure_environment("notebook-3.6", ["python=3.6", "numpy=1.16", "ipykernel"]) / "bin/python"
+    files = {
+        "bin/python": f'#!/bin/sh\nPYTHONPATH="${{0%/*/*}}/site" exec "{real}" "$@"\n'.encode(),
+        "site/torch/__init__.py": (REPOSITORY / "tests/smoke/standin_torch.py").read_bytes(),
+    }
+    packages = torch_packages(tmp_path) | {"python": third_party(tmp_path, "python", "3.6.16", files=files)}
+    freeze_by_hand(channel, "torch", TORCH_BUILDS, packages.values())
+    owner = new_owner(python="3")
+    as_a_mac = f"""
+import sys
+sys.path.insert(0, {str(lab.pyz)!r})
+from macgpu_doctor import cli, command
+command.gather = lambda machine: command.load_facts({str(lab.facts)!r})
+sys.exit(cli.main())
+"""
+    owner.start, owner.facts = [*owner.start[:-1], "-c", as_a_mac], None
+    report = json.loads(owner.install(channel.root, "--yes", "--json").stdout)
+    assert (report["smoke_passed"], report["kernel"]) == (True, "macgpu-torch")
+    assert (owner.home / "macgpu-smoke.json").exists() and list(owner.home.rglob("macgpu-torch/kernel.json"))
+    owner.env["STANDIN_FAULT"] = "crash-at-exit"
+    assert "failed the smoke test" in owner.install(channel.root, "--yes", status=1).stdout
+
+
+def converse(owner, arguments, dialogue):
+    """Run on a terminal, and answer each prompt as it comes. Returns all that the terminal showed."""
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    command, shown = owner.command(*arguments), b""
+    with subprocess.Popen(command, env=owner.environment(), start_new_session=True, **streams) as child:
+        os.close(theirs)
+        try:
+            with contextlib.suppress(OSError):  # The end of a terminal's output.
+                while select.select([ours], [], [], 120)[0] and (more := os.read(ours, 4096)):
+                    shown += more
+                    if dialogue and shown.endswith(dialogue[0][0].encode()):
+                        os.write(ours, dialogue.pop(0)[1].encode() + b"\n")
+            assert child.wait(5) == 0 and not dialogue, shown.decode()
+        finally:
+            child.kill()
+            os.close(ours)
+    return shown.decode()
+
+
+def test_on_a_terminal_it_asks_for_the_token_once_and_for_a_name_if_need_be(lab, new_owner):
+    owner = new_owner()
+    with serve_folder(lab.root.parent, login="ana:secret-word") as host:
+        dialogue = [("Token: ", "secret-word"), ("name: ", "ana"), ("[torch] ", "7"), ("[torch] ", "1")]
+        shown = converse(owner, [f"http://{host}"], dialogue)
+        assert "secret-word" not in shown and "\r  100% of" in shown and "Type a number" in shown
+        assert "Token" not in converse(owner, [f"http://{host}", "torch"], [])
+
+
+@pytest.mark.parametrize(("kind", "python"), matrix(("micromamba-2.5", "2.7")))
+def test_a_home_folder_with_a_space_and_an_accent(lab, https, new_owner, kind, python):
+    owner = new_owner(kind, python, home="Noë Smith")
+    owner.install(https.url, "--cert", lab.tls[0], "--yes", typed=lab.token)
+    assert installed(owner.envs / "torch").keys() == IN_TORCH

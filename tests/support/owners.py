@@ -11,6 +11,7 @@ from pathlib import Path
 
 from macgpu.channel import Entry, open_channel, publish
 from macgpu.channel.storage.locks import Lock
+from macgpu.tools.environments import ensure_environment
 from macgpu_doctor.facts_file import write_facts
 from macgpu_doctor.probes import gather
 from macgpu_doctor.probes.conda import conda_programs, micromamba_programs
@@ -92,23 +93,41 @@ def save_facts(path, mac=READY):
     return path
 
 
+def high_sierras_curl():
+    """The folder of a curl of the release that macOS 10.13 has."""
+    return ensure_environment("curl-7.54", ["curl=7.54.1"]) / "bin"
+
+
+def _python(version):
+    if version == "2.7":  # High Sierra has 2.7.10 to 2.7.16.
+        return ensure_environment("python-2.7.12", ["python=2.7.12"]) / "bin/python"
+    return sys.executable if version == "3" else tool(f"python-{version}", "python")
+
+
 def save_pyz(folder):
     (folder / PYZ_NAME).write_bytes(pyz_bytes())
     return folder / PYZ_NAME
 
 
 class Owner:
-    """A home folder with one client, or with none. `python` is "2.7", "3.6" or, for this one, "3"."""
+    """A home folder with one client, or with none. `python` is "2.7", "3.6" or, for this one, "3".
+
+    Python 2.7 comes with High Sierra's curl.
+    """
 
     def __init__(self, home, pyz, facts, kind="micromamba-2.5", python="2.7"):
         self.client = Client(home, kind or "micromamba-2.5")
         self.home, self.facts, self.env = self.client.home, facts, self.client.env
-        self.start = [sys.executable if python == "3" else tool(f"python-{python}", "python"), "-S", pyz]
+        self.start = [_python(python), "-S", pyz]
         self.env |= {
             "PATH": "/usr/bin:/bin",
             "SHELL": "/bin/bash",
             "MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false",
         }
+        if python == "2.7":
+            (self.home / "old tools").mkdir()
+            (self.home / "old tools/curl").symlink_to(high_sierras_curl() / "curl")
+            self.env["PATH"] = f"{self.home}/old tools:{self.env['PATH']}"
         for name in (*BUNDLE_VARIABLES, "SSL_CERT_FILE"):
             self.env.pop(name, None)
         if kind:
