@@ -243,6 +243,20 @@ def test_each_build_has_an_install_line_that_tells_it_from_those_that_share_its_
     ]
 
 
+def test_where_a_later_build_number_has_fewer_gpus_each_install_line_names_its_build():
+    wide, *runtime = stack(gpus=ALL)
+    narrow = entry(build="pascal_1", number=1, depends=wide.depends, stack="10.0", gpus=PASCAL)
+    assert [specs.split()[0] for _, specs in Page([wide, narrow, *runtime]).by_name] == [
+        f"pytorch-cuda-mac=1.0.1={wide.build}",
+        "pytorch-cuda-mac=1.0.1=pascal_1",
+    ]
+
+
+def test_it_asks_for_conda_only_if_the_channel_has_no_micromamba():
+    assert "You need conda 4.9 or later" in Page([], DOCTOR).text
+    assert "You need conda" not in Page([], DOCTOR, micromamba="frozen/osx-64/micromamba-2.5.0-0.conda").text
+
+
 def test_an_environment_file_is_listed_only_if_the_channel_has_builds_that_fit_it():
     alias = entry("pytorch", build="macgpu_0", depends=["pytorch-cuda-mac ==1.0.1"])
     entries = [*stack(), alias, *stack("tensorflow-gpu-mac", "1.12.0", "10.1", "7.5")]
@@ -277,7 +291,7 @@ def test_a_mac_needs_only_the_two_drivers_where_the_builds_are_full():
         assert re.findall(r"also install NVIDIA.s (.*) on your Mac", page.text) == [
             each.replace(", ", " and ") for each in re.findall("The two drivers, (.*)", row[3])
         ]
-        assert page.text.count("Empty: ") == 2
+        assert page.text.count("Empty build") == 2
         return row[3]
 
     assert needs() == "The two drivers, CUDA toolkit 10.0, cuDNN 7.4.2"

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from macgpu.channel import open_channel
+from macgpu.channel import layout, open_channel
 from macgpu.serving.tokens import TokenStore
 from support.cli import macgpu
 from support.clients import Client, installed
@@ -42,6 +42,7 @@ def site(tmp_path_factory):
 
 def test_public_files_need_a_password(site):
     assert {"frozen/osx-64/micromamba-2.5.0-0.conda", "environments/env.explicit.txt"} <= {*site.files}
+    assert layout.CATALOG_COPY in site.files
     for path in site.files:
         response = site.server.ask(f"/macgpu/{path}", basic("alice", site.password))
         assert (response.status, response.body) == (200, (site.root / path).read_bytes())

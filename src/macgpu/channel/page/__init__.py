@@ -38,6 +38,7 @@ def render(catalog: Catalog, extras: Mapping[str, bytes]) -> str:
     environments, unusable_files = list_environments(catalog, pool, packages, extras)
     pieces = _template().stream(
         has_installer=_INSTALL_COMMAND in extras.get(layout.DOCTOR, b""),
+        has_micromamba=bool(catalog.micromamba),
         packages=packages,
         builds=builds,
         needs=needs,

@@ -141,21 +141,25 @@ def _unmet_needs(pool: Pool, offered: Sequence[Entry]) -> dict[str, str]:
 
 
 def framework_builds(packages: Sequence[Package]) -> list[Build]:
-    """One for each version and stack. cuDNN and Python are named only if two builds share the rest."""
-    distinct: dict[tuple[str, str, Stack], Package] = {}
+    """One for each version, stack and set of GPUs. Its specs name only what tells it from the others."""
+    distinct: dict[tuple[str, str, Stack, str], Package] = {}
     for package in packages:
-        framework = BY_PACKAGE.get(package.entry.name)
+        entry, framework = package.entry, BY_PACKAGE.get(package.entry.name)
         if framework and framework.has_gpu_code and package.can_install:
-            distinct.setdefault((framework.package, package.entry.version, package.stack), package)
-    alike = Counter((name, version, stack.cuda) for name, version, stack in distinct)
+            distinct.setdefault((entry.name, entry.version, package.stack, entry.gpus), package)
+    builds_per_stack = Counter(key[:3] for key in distinct)
+    stacks_per_toolkit = Counter((name, version, stack.cuda) for name, version, stack in builds_per_stack)
     builds = []
-    for (name, version, stack), package in distinct.items():
+    for (name, version, stack, _), package in distinct.items():
         framework = BY_PACKAGE[name]
         specs = install_specs(framework, version, stack.cuda).split()[: 2 if stack.cuda else 1]
-        shown = stack if alike[name, version, stack.cuda] > 1 else Stack(stack.cuda, "", "")
+        shown = stack if stacks_per_toolkit[name, version, stack.cuda] > 1 else Stack(stack.cuda, "", "")
         pins = {CUDNN_PACKAGE: shown.cudnn, "python": shown.python}
         specs += (f"{other}={pin}" for other, pin in pins.items() if pin)
         title = f"{framework.title} {version}" + (f" ({shown})" if any(shown) else "")
+        if builds_per_stack[name, version, stack] > 1:
+            specs[0] += f"={package.entry.build}"
+            title += f", build {package.entry.build}"
         environment = re.sub(r"[^\w.]+", "-", title.lower()).strip("-")
         builds.append(Build(package, title, environment, tuple(specs)))
     return builds

@@ -37,7 +37,8 @@
     fill(".channel", address);
   }
 
-  // Shows each element whose data-when lists only conditions that hold. A ticked box holds by its name.
+  // Shows each element whose data-when lists only conditions that hold. The name of a ticked box is such a
+  // condition, and so is the value of the chosen build.
   function follow() {
     var holds = {
       folder: isFolder,
@@ -46,8 +47,8 @@
       https: location.protocol === "https:",
       exposed: location.protocol === "http:" && !/^(localhost|127(\.\d+){3}|::1)$/.test(host),
     };
-    all("input:checked, option:checked").forEach(function (chosen) {
-      holds[chosen.name || chosen.value] = true;
+    all("input:checked, select").forEach(function (field) {
+      holds[field.name || field.value] = true;
     });
     all("[data-when]").forEach(function (element) {
       element.hidden = !element.getAttribute("data-when").split(" ").every(function (condition) {
