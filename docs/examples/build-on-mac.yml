@@ -18,7 +18,7 @@ concurrency: high-sierra
 jobs:
   build:
     runs-on: [self-hosted, linux]
-    # If the job is cut off, the Mac goes on, and the next run collects its packages.
+    # If the job is cut off, the Mac keeps building, and the next run collects its packages.
     timeout-minutes: 1440
     env:
       MAC: ${{ vars.MAC }}

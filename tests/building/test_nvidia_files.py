@@ -1,5 +1,7 @@
 """Where `macgpu build` takes the toolkit and cuDNN from, and what waits for them."""
 
+import shutil
+
 import pytest
 
 from macgpu.building.machine import BuildMachine, describe_mac
@@ -126,3 +128,10 @@ def test_a_cudnn_counts_as_installed_only_with_its_library():
     files |= {f"{root}/include/cudnn.h": header("7.6.5"), f"{root}/lib/libcudnn.7.dylib": ""}
     files |= {f"{SHARED}/include/cudnn.h": header("7.4.2"), f"{SHARED}/lib/libcudnn.5.dylib": ""}
     assert describe_mac("10.13.6", files) == BuildMachine("10.13.6", {"10.1.243"}, {(root, "7.6.5")})
+
+
+def test_a_copy_of_a_frameworks_recipe_gets_its_runtime_too(project, tmp_path):
+    pretend_published(project, "cudatoolkit-mac-10.0-cuda100_2", "cudnn-mac-7.4.2-cuda100_external_2")
+    copy = shutil.copytree(project.recipes / "pytorch", tmp_path / "my pytorch")
+    found = states(copy, "--on", "mac")
+    assert {found[stem] for stem in (TOOLKIT, CUDNN, PYTORCH)} == {"planned-on-mac"}

@@ -15,7 +15,7 @@ from macgpu.channel import Entry
 from macgpu.errors import MacgpuError
 from macgpu.formats.specs import satisfies
 from macgpu.project import Project
-from macgpu_doctor.core.frameworks import TOOLKIT_PACKAGE
+from macgpu_doctor.core.frameworks import BY_PACKAGE, TOOLKIT_PACKAGE
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,7 @@ def choose(
         given = {step.recipe.package for step in with_a_copy}
         named = [s for s in named if s.given_copy or not s.nvidia or s.recipe.package not in given]
     chosen = graph.with_dependencies(
-        [*named, *with_a_copy],
-        steps,
-        lambda step, other: (
-            step.needs(other) and not channel_has(other.recipe.package, step, project, published)
-        ),
+        [*named, *with_a_copy], steps, lambda step, other: relies_on(step, other, project, published)
     )
     aliases = [step for step in steps if step.recipe.is_alias and any(map(step.needs, chosen))]
     # `build cudatoolkit` with no toolkit at hand has succeeded once the empty build is made.
@@ -72,7 +68,17 @@ def choose(
     return Choice([step for step in steps if step in chosen or step in aliases], required)
 
 
-def channel_has(package: str, step: Step, project: Project, published: Sequence[Entry]) -> bool:
+def relies_on(step: Step, other: Step, project: Project, published: Sequence[Entry]) -> bool:
+    """Whether `step` needs that very step, and not just any build of its package that the channel has."""
+    if not step.needs(other):
+        return False
+    is_compiled_framework = step.recipe.needs_mac and step.recipe.package in BY_PACKAGE
+    if other.nvidia and is_compiled_framework:  # Wherever its recipe is, the empty build will not do.
+        return True
+    return not _channel_has(other.recipe.package, step, project, published)
+
+
+def _channel_has(package: str, step: Step, project: Project, published: Sequence[Entry]) -> bool:
     """Whether the channel meets a requirement of an add-on or an alias. Others need their stack's build."""
     recipe = step.recipe
     takes_any_build = recipe.is_alias or recipe.is_noarch or recipe.folder.parent != project.recipes

@@ -63,5 +63,5 @@ def _tied(recipe: Recipe, stack: Stack, published: Sequence[Entry]) -> Recipe | 
         version = max(versions, key=version_key)
         tags.append(framework.name + version.replace(".", ""))
         if _specs(recipe, framework, "host"):  # Or conda-build might compile against another stack's build.
-            pins.append(f"{framework.package} =={version} {cuda}_*")
+            pins.append(f"{framework.package} =={version} {cuda}_{python}_*")
     return replace(recipe, tags=(python, *tags), host_pins=tuple(pins)) if tags else recipe

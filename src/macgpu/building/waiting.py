@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from macgpu.building.choose import channel_has
+from macgpu.building.choose import relies_on
 from macgpu.building.nvidia_copies import OPTIONS, TITLES
 from macgpu.building.request import Request
 from macgpu.building.steps import Step, StepOutcome
@@ -22,9 +22,7 @@ def held_back(
 ) -> StepOutcome | None:
     """`skipped` or `waiting`, if the `outcomes` of the other steps leave a requirement of `step` unmet."""
     needed = [
-        outcome
-        for other, outcome in outcomes.items()
-        if step.needs(other) and not channel_has(other.recipe.package, step, request.project, published)
+        outcome for other, outcome in outcomes.items() if relies_on(step, other, request.project, published)
     ]
     available = {outcome.step.recipe.package for outcome in needed if outcome.is_available}
     available |= {name for name in RUNTIME_PACKAGES if needed and _has_full_build(name, step, published)}
