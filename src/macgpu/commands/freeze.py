@@ -17,30 +17,55 @@ _PLANNED = {**_DONE, "frozen": "Would freeze", "updated": "Would update"}
 
 
 @click.command("freeze")
-@click.argument("files", metavar="[ENVIRONMENT.yml]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--update", is_flag=True, help="Solve again, although the file has not changed.")
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--name", default="", metavar="NAME", help="Give the lock this name.")
+@click.option(
+    "--relax",
+    is_flag=True,
+    help="Take the nearest version for each pin that cannot be met, and drop packages that a Mac does not "
+    "use.",
+)
+@click.option(
+    "--without", multiple=True, metavar="NAME", help="Leave out this package or variable. Repeatable."
+)
+@click.option("--update", is_flag=True, help="Move every package to the newest version that fits.")
+@click.option(
+    "--update-package",
+    "update_packages",
+    multiple=True,
+    metavar="NAME",
+    help="Move only this package, and what its new version requires. Repeatable.",
+)
 @channel_option
 @dry_run_option
 @json_option
-def command(files: tuple[Path, ...], update: bool, channel: Path, dry_run: bool, as_json: bool) -> None:
-    """Lock environments, and keep all their packages in the channel.
+def command(files: tuple[Path, ...], channel: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
+    """Lock an environment on the GPU builds, and keep all its packages in the channel.
 
-    Each is solved for macOS 10.13 and audited as a whole. It then installs from the channel alone, also
-    from a copy on a Mac with no network. With no file, this takes each that the channel can serve.
+    FILE is an environment.yml, or the output of `conda list --export` or `--explicit`. Its conda packages and
+    pip wheels are solved for macOS 10.13 and audited together. The lock then installs from the channel alone,
+    even from a copy on a Mac with no network. With no FILE, each environment file that the channel can serve
+    is frozen.
 
     \b
     Examples:
       macgpu freeze
-      macgpu freeze my-lab.yml --dry-run
-      macgpu freeze pytorch-cuda-10.0.yml --update
+      macgpu freeze ~/src/vision/environment.yml --relax --dry-run
+      macgpu freeze lab.yml --without WANDB_API_KEY
+      macgpu freeze lab.yml --update-package pandas
     """
+    if options["update"] and options["update_packages"]:
+        raise click.UsageError("--update moves every package. Give either it or --update-package.")
+    if options["name"] and len(files) != 1:
+        raise click.UsageError("--name goes with exactly one FILE.")
+
     from macgpu.channel import open_channel
     from macgpu.commands.freeze_progress import FreezeProgress
     from macgpu.freezing import FreezeRefused, freeze
 
     opened = open_channel(channel, notify=print_notice)
     try:
-        result = freeze(opened, files, update=update, dry_run=dry_run, progress=FreezeProgress())
+        result = freeze(opened, files, dry_run=dry_run, progress=FreezeProgress(), **options)
     except FreezeRefused as refusal:
         if as_json:
             print_json(report_document(refusal.findings, environments=[], restored=[], micromamba=None))

@@ -9,18 +9,42 @@ CODES = CodeTable(
     (
         "not-in-channel",
         "error or info",
-        "The file needs one of our packages that the channel lacks. If no file was given, it is skipped.",
+        "The file needs a macgpu package or a framework release that the channel lacks. "
+        "If no file was given, the file is skipped.",
     ),
-    ("no-solution", "error", "The file's packages cannot be installed together on macOS 10.13."),
+    (
+        "cpu-build",
+        "error or warning",
+        "The file asks for a CPU build of a framework. It is a warning if an existing lock holds one.",
+    ),
+    ("no-solution", "error", "Some of the file's conda packages or pins cannot be installed on macOS 10.13."),
+    (
+        "no-wheel",
+        "error",
+        "Some entries under `pip:` have no wheel that fits the environment on macOS 10.13.",
+    ),
     ("will-not-load", "error", "Every solution that was tried holds a package that fails the audit."),
-    ("build-excluded", "warning", "A third-party build failed the audit, and the lock does without it."),
+    ("secret-variable", "error", "A variable looks like a secret, and freezing would publish it."),
+    ("other-channel", "error", "The file takes a package from a channel that macgpu does not use."),
+    (
+        "other-environment",
+        "error or warning",
+        "A lock of this name belongs to another environment. If no file was given, the file is skipped.",
+    ),
+    ("relaxed", "warning", "`--relax` loosened these pins or dropped these packages."),
+    ("build-excluded", "warning", "A build cannot be used on macOS 10.13, and the lock does without it."),
     (
         "optional-part",
         "warning",
         "A few files of a package need a library that no package in the environment has in any version. "
         "Nothing links to those files, so the build is kept.",
     ),
-    ("not-frozen", "warning", "The lock leaves out a `pip:` or `variables:` section, or another channel."),
+    ("files-overlap", "warning", "A wheel installs files that another package in the lock installs too."),
+    (
+        "not-frozen",
+        "warning",
+        "The file names a channel that is not used, or `--without` could not leave a name out.",
+    ),
     (
         "other-file",
         "warning",
@@ -29,9 +53,17 @@ CODES = CodeTable(
     (
         "upstream-changed",
         "warning",
-        "conda-forge has other bytes under the name of a frozen package. The channel keeps its own.",
+        "conda-forge has other bytes under the name of a frozen package. The channel keeps the frozen file.",
     ),
-    ("no-micromamba", "warning", "No micromamba 2.5.0 that runs by itself on macOS 10.13 could be fetched."),
+    (
+        "no-micromamba",
+        "warning",
+        "No micromamba 2.5.0 that runs by itself on macOS 10.13 could be downloaded.",
+    ),
+    ("update-available", "info", "The channel has a GPU build or a newer build of a package in the lock."),
+    ("translated", "info", "These entries of the file were replaced by macgpu's or conda-forge's packages."),
+    ("left-out", "info", "`--without` left these packages or variables out."),
+    ("variables", "info", "These variables are published with the lock, and are set on activation."),
 )
 
 
@@ -45,3 +77,14 @@ class FreezeRefused(MacgpuError):
             "\n".join(dict.fromkeys(error.fix for error in errors)),
         )
         self.findings = list(findings)
+
+
+def changed_meanwhile(what: str) -> MacgpuError:
+    return MacgpuError(
+        f"The channel changed during the freeze: {what}. Nothing was frozen.", "Run the command again."
+    )
+
+
+def lines(heading: str, items: Sequence[str]) -> str:
+    """A heading and every item, however many there are."""
+    return "\n  ".join([heading, *dict.fromkeys(items)])

@@ -1,111 +1,101 @@
 """Solve, download and audit, and solve again without a bad build, until an environment loads."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from macgpu.audit import audit_environment
-from macgpu.audit.contents import Contents
-from macgpu.channel import Channel, Entry, layout
+from macgpu.channel import Entry, layout
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
 from macgpu.formats.specs import spec_name
 from macgpu.freezing.codes import CODES, FreezeRefused
-from macgpu.freezing.packages import Packages
+from macgpu.freezing.composing import Composer, Draft, Workshop
+from macgpu.freezing.packages import is_made
+from macgpu.freezing.selection import Job
+from macgpu.freezing.solving import Earlier
 from macgpu.freezing.verdicts import Fault, Verdict, judge
 from macgpu.tools.environments import conda_forge
-from macgpu.tools.solver import Solution, solve_for_high_sierra
+from macgpu.tools.solver import Limits, solve_for_high_sierra
 from macgpu_doctor.core.wording import few
 
 MICROMAMBA = "micromamba 2.5.0"  # The last release for macOS 10.13.
 MAX_SOLUTIONS = 30
-_MAX_REASON_LINES = 20
 
-Solve = Callable[[Sequence[str]], Solution]  # From the builds to do without.
-
-
-@dataclass(frozen=True)
-class Resolved:
-    """`members` are in the order of installing."""
-
-    members: list[Entry]
-    findings: list[Finding]
+Compose = Callable[[Mapping[str, Entry]], Draft]  # From the builds to do without. Raises FreezeRefused.
 
 
 class Resolver:
-    def __init__(self, channel: Channel, packages: Packages, notify: Callable[[str], None]) -> None:
-        self._channel = channel
-        self._packages = packages
+    """A draft that it returns has passed the audit, and its members are in the order of installing."""
+
+    def __init__(self, workshop: Workshop, notify: Callable[[str], None]) -> None:
+        self._shop = workshop
         self._notify = notify
-        self._read: dict[Path, Contents] = {}
 
-    def environment(self, name: str, specs: Sequence[str]) -> Resolved:
+    def environment(self, job: Job, earlier: Earlier) -> Draft:
         """Raises FreezeRefused if no solution loads."""
-        # A channel that another process is making has its catalog before it has an index.
-        ours = [self._channel.root.resolve()] if self._channel.catalog().offered() else []
+        return self._search(job.name, Composer(self._shop, job, earlier).compose)
 
-        def solve(without: Sequence[str]) -> Solution:
-            # conda takes pip for a dependency of Python, and would refuse a lock that lacked it.
-            plain, with_pip = solve_for_high_sierra(
-                [*ours, conda_forge()], [specs, [*specs, "pip"]], without=without
-            )
-            return with_pip if any(record["name"] == "python" for record in plain.records) else plain
-
-        return self._search(name, solve)
-
-    def micromamba(self) -> Resolved:
+    def micromamba(self) -> Draft:
         """It is audited alone, since it is unpacked alone. If there is none, `members` is empty."""
+        spec, packed_too_new = MICROMAMBA.replace(" ", " =="), list[str]()
 
-        def solve(without: Sequence[str]) -> Solution:
-            spec = MICROMAMBA.replace(" ", " ==")
-            (solution,) = solve_for_high_sierra([conda_forge()], [[spec]], without=without)
-            records = [record for record in solution.records if record["name"] == "micromamba"]
-            if records and not records[0]["fn"].endswith(".tar.bz2"):  # All that High Sierra can unpack.
-                return solve([*without, records[0]["fn"].removesuffix(".conda")])
-            return Solution(records, solution.failure)
+        def compose(barred: Mapping[str, Entry]) -> Draft:
+            (solution,) = solve_for_high_sierra([conda_forge()], [[spec]], Limits([*barred, *packed_too_new]))
+            if solution.failure:
+                raise FreezeRefused([CODES.finding("no-solution", "micromamba", solution.failure)])
+            (record,) = (record for record in solution.records if record["name"] == "micromamba")
+            if not record["fn"].endswith(".tar.bz2"):  # All that High Sierra can unpack.
+                packed_too_new.append(record["fn"].removesuffix(".conda"))
+                return compose(barred)
+            return Draft(self._shop.packages.obtain([record]))
 
         try:
-            return self._search("micromamba", solve)
+            return self._search("micromamba", compose)
         except MacgpuError as error:
-            message = f"It is not kept, so a Mac needs a conda of its own.\n{error.message}"
+            message = (
+                f"The channel has no micromamba to offer, so each Mac needs its own conda.\n{error.message}"
+            )
             fix = "Run `macgpu freeze --update` when conda-forge, or your mirror of it, has the file."
-            return Resolved([], [CODES.finding("no-micromamba", MICROMAMBA, message, fix)])
+            return Draft([], [CODES.finding("no-micromamba", MICROMAMBA, message, fix)])
 
-    def _search(self, name: str, solve: Solve) -> Resolved:
+    def _search(self, name: str, compose: Compose) -> Draft:
         """Breadth first: where either of two packages may be the cause, the fewest builds are barred."""
         pending: deque[dict[str, Fault]] = deque([{}])
         seen: set[frozenset[str]] = set()
+        builds: dict[str, Entry] = {}
         last: list[Fault] = []
         failure = ""
         for _ in range(MAX_SOLUTIONS):
             barred = pending.popleft()
             self._notify(f"Solving {name}" + (f" without {few(reversed(barred))}." if barred else "."))
-            solution = solve(list(barred))
-            if solution.failure:
-                failure = _shortened(solution.failure)
+            try:
+                draft = compose({stem: builds[stem] for stem in barred})
+            except FreezeRefused as refusal:
                 if not barred:
-                    raise FreezeRefused([_no_solution(name, failure)])
+                    raise
+                failure = refusal.message
             else:
-                members, verdict = self._audit(name, solution.records)
+                builds |= {entry.stem: entry for entry in draft.members}
+                verdict = self._audit(name, draft.members)
                 if not verdict.faults:
-                    return Resolved(_in_order(members), [*_exclusions(name, barred), *verdict.warnings])
+                    findings = [*draft.findings, *_exclusions(name, barred), *verdict.warnings]
+                    return Draft(_in_order(draft.members), findings, draft.is_relaxed)
                 last, failure = verdict.faults, ""
                 for remedy in verdict.remedies:
-                    if (builds := frozenset(barred | remedy)) not in seen:
-                        seen.add(builds)
+                    if (stems := frozenset(barred | remedy)) not in seen:
+                        seen.add(stems)
                         pending.append(barred | remedy)
             if not pending:
                 raise FreezeRefused(list(_dead_end(name, last, failure)))
         raise FreezeRefused(list(_dead_end(name, last, "", gave_up=True)))
 
-    def _audit(self, name: str, records: Sequence[dict[str, Any]]) -> tuple[list[Entry], Verdict]:
-        members = sorted(self._packages.obtain(records), key=lambda entry: entry.name)
+    def _audit(self, name: str, members: Sequence[Entry]) -> Verdict:
         self._notify(f"Auditing {name}.")
-        files = {entry: self._packages.file(entry) for entry in members}
-        reports = audit_environment(list(files.values()), self._read)
-        return members, judge({entry: reports[file] for entry, file in files.items()})
+        files = {
+            entry: self._shop.packages.file(entry) for entry in sorted(members, key=lambda each: each.name)
+        }
+        reports = audit_environment(list(files.values()), self._shop.read)
+        return judge({entry: reports[file] for entry, file in files.items()})
 
 
 def _in_order(members: Sequence[Entry]) -> list[Entry]:
@@ -118,19 +108,9 @@ def _in_order(members: Sequence[Entry]) -> list[Entry]:
                 place(spec_name(spec))
             ordered.append(entry)
 
-    for name in ("python", *waiting):
+    for name in ("python", *sorted(waiting)):
         place(name)
     return ordered
-
-
-def _shortened(failure: str) -> str:
-    lines = failure.splitlines()
-    return "\n".join(lines[:_MAX_REASON_LINES] + ["..."] * (len(lines) > _MAX_REASON_LINES))
-
-
-def _no_solution(name: str, failure: str) -> Finding:
-    message = f"It cannot be installed on macOS 10.13.\n{failure}"
-    return CODES.finding("no-solution", name, message, "Loosen or remove the pins that the solver names.")
 
 
 def _exclusions(name: str, barred: dict[str, Fault]) -> Iterator[Finding]:
@@ -149,12 +129,16 @@ def _dead_end(name: str, faults: Sequence[Fault], failure: str, gave_up: bool = 
     for package in sorted(ours or missed or by_package):
         message = f"{by_package[package].reason}\n"
         if package in ours:
-            message += f"It is one of the channel's own, and no choice of conda-forge's mends that in {name}."
+            message += (
+                f"{package} is the channel's own package, and no choice of other packages makes it load."
+            )
             fix = f"Correct the dependencies of {package} with `macgpu patch`, or build it again."
         elif gave_up:
             message += f"None of the first {MAX_SOLUTIONS} solutions of {name} loads."
             fix = f"Pin an older {package} in the environment file."
         else:
-            message += f"No solution of {name} is left in which it does."
+            message += f"No build of {package} that fits {name} loads on macOS 10.13."
             fix = f"Allow other versions of {package} in the environment file, or remove what needs it."
+        if is_made(by_package[package].entry):
+            fix += f" `--without {package}` leaves the wheel out."
         yield CODES.finding("will-not-load", package, message, fix)

@@ -1,7 +1,7 @@
 """One run of `macgpu freeze`: choose the files, resolve those that need it, and store the result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -9,15 +9,18 @@ from macgpu.channel import Channel, Entry, layout
 from macgpu.channel.storage.catalog import Catalog
 from macgpu.channel.storage.dependencies import Pool
 from macgpu.channel.storage.lock_checks import stale_lock
-from macgpu.channel.storage.locks import Lock
 from macgpu.errors import MacgpuError
-from macgpu.findings import Finding, has_errors
-from macgpu.freezing.codes import CODES, FreezeRefused
+from macgpu.findings import Finding
+from macgpu.freezing.codes import changed_meanwhile
+from macgpu.freezing.composing import Workshop
 from macgpu.freezing.downloads import Downloads, Progress
-from macgpu.freezing.packages import Packages
+from macgpu.freezing.packages import Packages, is_made
+from macgpu.freezing.planning import Planner
+from macgpu.freezing.reasons import Reasons
 from macgpu.freezing.resolving import Resolver
-from macgpu.freezing.selection import Request, given_requests, known_requests, lacking
-from macgpu.freezing.storing import Changes, check_names, store
+from macgpu.freezing.selection import Options, Selection
+from macgpu.freezing.storing import Changes, check_clashes, check_names, store
+from macgpu.freezing.updates import update_findings
 from macgpu.project import Project, find_project
 
 
@@ -51,100 +54,66 @@ def freeze(
     dry_run: bool = False,
     progress: Progress | None = None,
     project: Project | None = None,
+    name: str = "",
+    relax: bool = False,
+    without: Sequence[str] = (),
+    update_packages: Sequence[str] = (),
 ) -> Result:
     """Freeze `files`, or else each environment that the channel can serve. Raises FreezeRefused."""
-    progress = progress or Progress()
+    if name and len(files) != 1:
+        raise MacgpuError("A name can be given to only one lock.", "Give exactly one environment file.")
+    progress, project = progress or Progress(), project or find_project()
+    options = Options(name, relax, without, update, update_packages)
     if not dry_run:
         channel.finish_interrupted()
-    before = channel.catalog()
-    requests, findings = _choose(channel, project or find_project(), files)
-    check_names(before, [request.name for request in requests])
-
+    if not files:
+        channel.require()
+    before, selection = channel.catalog(), Selection(channel, project, options)
     downloads, is_stored = Downloads(progress), False
+    packages, reasons = Packages(channel, downloads), Reasons(Pool(before.published()), project)
+    resolver = Resolver(Workshop(channel, packages, reasons), progress.notice)
+    planner = Planner(before, options, packages, resolver, reasons)
+    jobs = selection.given(files) if files else planner.servable(selection.known())
+    check_names(before, [job.name for job in jobs])
+
     try:
-        packages = Packages(channel, downloads)
-        changes = _plan(before, requests, Resolver(channel, packages, progress.notice), update, findings)
-        after = changes.applied_to(channel.catalog())
-        names = [request.name for request in requests] if files else list(after.locks)
-        needed = {after.micromamba, *(path for name in names for path in after.locks[name].packages)}
-        untouched = (
-            after.frozen[path] for path in sorted(needed - {*changes.frozen}) if layout.is_frozen(path)
-        )
-        changes.frozen |= {entry.path: entry for entry in packages.restore(untouched)}
-        restored = [
-            path
-            for path, entry in sorted(changes.frozen.items())
-            if path in before.frozen and not before.frozen[path].pruned and not packages.is_held(entry)
-        ]
-        if not dry_run:
+        changes = planner.plan(jobs)
+        restored = _restore(channel, changes, packages, [job.name for job in jobs] if files else None)
+        if dry_run:
+            check_clashes(before, changes)
+            after = changes.applied_to(before)
+        else:
             after, is_stored = store(channel, changes, packages), True
+    except (MacgpuError, OSError):
+        if path := packages.vanished():
+            raise changed_meanwhile(f"{path} was pruned") from None
+        raise
     finally:
         downloads.close(keep=not is_stored)
 
-    findings += packages.findings
+    findings = [*planner.findings, *packages.findings]
     findings += filter(None, (stale_lock(after, name) for name in sorted(after.locks)))
-    outcomes = [_outcome(request.name, before, after) for request in requests]
+    findings += (each for job in jobs for each in update_findings(after, job.name))
+    outcomes = [_outcome(job.name, before, after) for job in jobs]
     return Result(outcomes, restored, after.micromamba, list(dict.fromkeys(findings)))
 
 
-def _choose(channel: Channel, project: Project, files: Sequence[Path]) -> tuple[list[Request], list[Finding]]:
-    """A file that needs a package of ours which the channel lacks is an error only if it was given."""
-    if not files:
-        channel.require()
-    catalog = channel.catalog()
-    pool, requests, findings = Pool(catalog.published()), [], list[Finding]()
-    for request in given_requests(channel, project, files) if files else known_requests(channel, project):
-        if spec := lacking(pool, request.specs):
-            message = f"It needs {spec}, which the channel at {channel.root} lacks."
-            fix = "Build or publish that package, or give the right folder with --channel."
-            if not files:
-                message, fix = f"Skipped: the channel has no {spec}.", ""
-            findings.append(
-                CODES.finding("not-in-channel", request.name, message, fix, "error" if files else "info")
-            )
-        else:
-            requests.append(request)
-            findings += request.findings
-    if has_errors(findings):
-        raise FreezeRefused(findings)
-    if not (requests or catalog.locks):
-        gaps = "".join(f"\n{each.subject}: {each.message.removeprefix('Skipped: ')}" for each in findings)
-        raise MacgpuError(
-            f"The channel can serve none of the environment files.{gaps}",
-            "Build their packages with `macgpu build`, or give an environment file of your own.",
-        )
-    return requests, findings
-
-
-def _plan(
-    catalog: Catalog, requests: Sequence[Request], resolver: Resolver, update: bool, findings: list[Finding]
-) -> Changes:
-    """Adds to `findings`. Only a new or changed file, or `update`, takes the network."""
-    changes = Changes()
-    for request in requests:
-        changes.environment_files[layout.environment_path(request.name)] = request.text
-        lock = catalog.locks.get(request.name)
-        if lock and not update and set(lock.specs) == set(request.specs):
-            if lock.environment != request.environment:
-                changes.renamed[request.name] = replace(lock, environment=request.environment)
-            continue
-        try:
-            resolved = resolver.environment(request.name, request.specs)
-        except FreezeRefused as refusal:
-            findings += refusal.findings
-            continue
-        findings += resolved.findings
-        paths = tuple(entry.path for entry in resolved.members)
-        changes.solved[request.name] = Lock(request.environment, tuple(sorted(request.specs)), paths)
-        changes.frozen |= {entry.path: entry for entry in resolved.members if layout.is_frozen(entry.path)}
-    if has_errors(findings):
-        raise FreezeRefused(findings)
-    if changes.solved and not catalog.micromamba:
-        resolved = resolver.micromamba()
-        findings += resolved.findings
-        for entry in resolved.members:
-            changes.frozen[entry.path], changes.micromamba = entry, entry.path
-    return changes
+def _restore(
+    channel: Channel, changes: Changes, packages: Packages, names: Sequence[str] | None
+) -> list[str]:
+    """Add the lost files of these locks, or of all, to `changes`. Return the paths of all that come back."""
+    before = channel.catalog()
+    after = changes.applied_to(before)
+    locks = [lock for name, lock in after.locks.items() if names is None or name in names]
+    needed = {after.micromamba, *(path for lock in locks for path in lock.packages)} - {*changes.frozen}
+    untouched = [after.frozen[path] for path in sorted(needed) if layout.is_frozen(path)]
+    lost = packages.restore(entry for entry in untouched if not is_made(entry))
+    changes.frozen |= {entry.path: entry for entry in lost}
+    return [
+        path
+        for path, entry in sorted(changes.frozen.items())
+        if path in before.frozen and not before.frozen[path].pruned and not packages.is_held(entry)
+    ]
 
 
 def _outcome(name: str, before: Catalog, after: Catalog) -> FreezeOutcome:

@@ -1,145 +1,207 @@
-"""Which environment files to freeze, and under which names."""
+"""Which environment files to freeze, under which names, and what to publish of each."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from macgpu.channel import Channel, layout
-from macgpu.channel.storage.dependencies import Pool
+from macgpu.channel.storage.locks import SIGNATURE, Lock
 from macgpu.errors import MacgpuError
 from macgpu.findings import Finding
-from macgpu.formats.environment_files import MAX_BYTES, parse_environment, specs_in
+from macgpu.formats.environment_files import (
+    MAX_BYTES,
+    EnvironmentFile,
+    environment_text,
+    parse_environment,
+    public_environment,
+    require_no_secret,
+    specs_in,
+)
 from macgpu.freezing.codes import CODES
+from macgpu.freezing.naming import Identity, own_environment_name, source_of, stem_of
+from macgpu.freezing.pip.section import read_section
+from macgpu.freezing.requests import Request, read_request
 from macgpu.project import Project
-from macgpu_doctor.core.conda_settings import CHANNEL
-
-_LONGEST_NAME = 100
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.+-]+")
-# conda refuses the first two, and `conda env export` writes the third for an environment with no name.
-_NO_NAMES = ("base", "root", "null", "")
 
 
 @dataclass(frozen=True)
-class Request:
+class Options:
+    """See docs/freeze.md."""
+
+    name: str = ""
+    relax: bool = False
+    without: Sequence[str] = ()
+    update: bool = False
+    update_packages: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Job:
     """`name` is that of the lock's files, and `environment` the one that conda gives the environment."""
 
     name: str
     environment: str
-    specs: tuple[str, ...]
+    request: Request
+    relax: bool
+    source: str
     text: bytes
     """What the channel is to hold as NAME.yml."""
     findings: tuple[Finding, ...]
 
-
-def given_requests(channel: Channel, project: Project, paths: Sequence[Path]) -> list[Request]:
-    """A bare name that is no file here means the channel's own copy, or else the project's."""
-    known = _known_files(channel, project)
-    spellings = {name.lower(): name for name in (*known, *channel.catalog().locks)}
-    requests: dict[str, Request] = {}
-    for path in paths:
-        name = _lock_name(path)
-        name = spellings.setdefault(name.lower(), name)
-        is_known = len(path.parts) == 1 and not path.is_file() and name in known
-        request = _request(channel, project, name, known[name] if is_known else path)
-        if set(requests.setdefault(name, request).specs) != set(request.specs):
-            raise MacgpuError(f"Two different files would be frozen as {name}.", "Rename one of them.")
-    return list(requests.values())
-
-
-def known_requests(channel: Channel, project: Project) -> list[Request]:
-    return [_request(channel, project, *item) for item in sorted(_known_files(channel, project).items())]
-
-
-def lacking(pool: Pool, specs: Sequence[str], above: tuple[str, ...] = ()) -> str:
-    """A package of our own that `specs` need, directly or not, and that the channel cannot supply."""
-    for spec in specs:
-        if pool.is_ours(spec) and spec not in above:
-            builds = [entry for entry in pool.providers(spec) if not entry.yanked]
-            gaps = [lacking(pool, entry.depends, (*above, spec)) for entry in builds] or [spec]
-            if all(gaps):
-                return gaps[-1]
-    return ""
-
-
-def _known_files(channel: Channel, project: Project) -> dict[str, Path]:
-    """The channel's environment files, and the project's that it lacks, as when `publish` filled it."""
-    paths = [*project.environments.glob("[!.]*.yml"), *(channel.root / path for path in channel.extras())]
-    by_spelling = {path.stem.lower(): path for path in paths if path.suffix == ".yml" and path.is_file()}
-    return {path.stem: path for path in by_spelling.values()}
-
-
-def _plain(name: str) -> str:
-    return _NOT_IN_A_NAME.sub("-", name).strip(".+-")
-
-
-def _lock_name(path: Path) -> str:
-    name = _plain(re.sub(r"(?i)\.ya?ml$", "", path.name))
-    if name.lower().endswith((".lock", ".explicit.txt")):
-        raise MacgpuError(
-            f"{path} is named as a lock is.", "Give the environment file that it came from, or rename it."
+    def lock(self, packages: Sequence[str], is_relaxed: bool) -> Lock:
+        """`verify` compares a lock's specs with those of NAME.yml, which may be the file's own spellings."""
+        specs = sorted(specs_in(self.text))
+        translated = sorted(self.request.specs)
+        parts = {
+            "source": self.source,
+            "relax": is_relaxed,
+            "specs": translated if translated != specs else [],
+        }
+        request = {**self.request.document(), **{key: value for key, value in parts.items() if value}}
+        return Lock(
+            self.environment, tuple(specs), tuple(packages), request, self.text.decode(errors="replace")
         )
-    if not 0 < len(name) <= _LONGEST_NAME:
-        raise MacgpuError(
-            f"A lock cannot be named after {path}.",
-            f"Give the file a name of 1 to {_LONGEST_NAME} letters and digits.",
+
+
+class Selection:
+    def __init__(self, channel: Channel, project: Project, options: Options) -> None:
+        self._channel, self._project, self._options = channel, project, options
+        self._locks = channel.catalog().locks
+        self._offered = {entry.name for entry in channel.catalog().offered()}
+        # The channel's environment files, and the project's that it lacks, as when `publish` filled it.
+        paths = [*project.environments.glob("[!.]*.yml"), *(channel.root / path for path in channel.extras())]
+        by_spelling = {path.stem.lower(): path for path in paths if path.suffix == ".yml" and path.is_file()}
+        self._known = {path.stem: path for path in by_spelling.values()}
+        self._spellings = {name.lower(): name for name in (*self._known, *self._locks)}
+
+    def known(self) -> list[Job]:
+        return [self._known_job(name) for name in sorted({*self._known, *self._locks}) if self._text_of(name)]
+
+    def given(self, paths: Sequence[Path]) -> list[Job]:
+        """A bare name that is no file here means the channel's own copy, or else the project's."""
+        jobs: dict[str, Job] = {}
+        for path in paths:
+            name = self._spellings.get(stem_of(path).lower(), "")
+            is_copy = path.resolve() == (self._channel.root / layout.environment_path(name)).resolve()
+            if (is_copy or (len(path.parts) == 1 and not path.exists())) and self._text_of(name):
+                job = self._known_job(name)
+            else:
+                identity = Identity(path, parse_environment(_read(path), str(path)), self._options.name)
+                job = self._job(self._spelled(identity.lock_name(self._locks)), identity, None)
+            first = jobs.setdefault(job.name, job)
+            if (first.environment, first.request.public_file("")) != (
+                job.environment,
+                job.request.public_file(""),
+            ):
+                raise MacgpuError(
+                    f"Two different files would be frozen as {job.name}.",
+                    "Freeze them one at a time, and give one of them another name with --name.",
+                )
+        return list(jobs.values())
+
+    def _spelled(self, name: str) -> str:
+        """A Mac's disk takes two names that differ only in case for one."""
+        return self._spellings.setdefault(name.lower(), name)
+
+    def _text_of(self, name: str) -> bytes:
+        lock = self._locks.get(name)
+        return (
+            _read(self._known[name])
+            if name in self._known
+            else lock.environment_file.encode()
+            if lock
+            else b""
         )
-    return name
+
+    def _known_job(self, name: str) -> Job:
+        """With no file at hand, a lock is frozen again with the options that it was frozen with."""
+        lock, text = self._locks.get(name), self._text_of(name)
+        path = self._known.get(name, self._channel.root / layout.environment_path(name))
+        if text == self._projects_text(
+            name
+        ):  # The original has what the copy leaves out, and its `-r` files.
+            path = self._project.environments / f"{name}.yml"
+            text = _read(path)
+        identity = Identity(path, parse_environment(text, str(path)))
+        if self._options.name:
+            identity = replace(identity, chosen=self._options.name)
+            name = self._spelled(identity.lock_name(self._locks))
+        return self._job(name, identity, lock)
+
+    def _job(self, name: str, identity: Identity, earlier: Lock | None) -> Job:
+        path, file, stored = identity.path, identity.file, earlier.request if earlier else {}
+        request = read_request(
+            file, path, [*self._options.without, *stored.get("without", ())], self._offered
+        )
+        request = replace(request, left_out=(*request.left_out, *stored.get("without", ())))
+        is_copy = path.is_relative_to(self._channel.root)
+        if is_copy and (constraints := stored.get("constraints")):
+            request.pip.constraints = read_section(constraints, path).entries
+        environment = own_environment_name(file) or name
+
+        findings = [*request.findings, *self._other_file(name, request)]
+        lock = self._locks.get(name)
+        is_own_copy = is_copy and not identity.chosen
+        if lock and not is_own_copy and not identity.owns(name, lock, request.is_frozen_as(lock)):
+            findings.append(_other_environment(name, lock, path, environment))
+        source = stored.get("source", "") if is_copy else source_of(path)
+        relax = self._options.relax or bool(stored.get("relax"))
+        text = self._public_text(name, environment, request, file)
+        return Job(name, environment, request, relax, source, text, tuple(findings))
+
+    def _projects_text(self, name: str) -> bytes:
+        """What `macgpu build` puts in the channel under this name."""
+        with suppress(MacgpuError):
+            return public_environment(_read(self._project.environments / f"{name}.yml"), name)
+        return b""
+
+    def _public_text(self, name: str, environment: str, request: Request, file: EnvironmentFile) -> bytes:
+        """A user's file is never copied: its comments, channels and addresses may hold secrets."""
+        wanted = request.public_file(environment)
+        projects = self._projects_text(name)
+        for text in (self._channel.read(layout.environment_path(name)) or b"", projects):
+            with suppress(MacgpuError):
+                held = parse_environment(text, name)
+                require_no_secret(text, name)
+                if _says(held, wanted, name) or (text == projects and _says(held, file, name)):
+                    return text
+        return environment_text(wanted, f"What {name}.lock.yml was solved from. {SIGNATURE}")
+
+    def _other_file(self, name: str, request: Request) -> Iterator[Finding]:
+        own = self._project.environments / f"{name}.yml"
+        with suppress(MacgpuError):
+            theirs = read_request(parse_environment(_read(own), ""), own, request.without, self._offered)
+            if set(theirs.specs) != set(request.specs):
+                message = (
+                    f"{own} asks for other packages, and `macgpu build` will put it in this file's place."
+                )
+                fix = (
+                    "To freeze that file, give its path. To keep this one, give it another name with --name."
+                )
+                yield CODES.finding("other-file", request.subject, message, fix)
 
 
-def _request(channel: Channel, project: Project, name: str, path: Path) -> Request:
+def _says(one: EnvironmentFile, other: EnvironmentFile, name: str) -> bool:
+    def gist(file: EnvironmentFile) -> object:
+        return own_environment_name(file) or name, set(file.specs), set(file.pip), dict(file.variables)
+
+    return gist(one) == gist(other)
+
+
+def _read(path: Path) -> bytes:
     if not path.is_file():
         raise MacgpuError(f"{path} is not a file.", "Give a conda environment file.")
     with path.open("rb") as stream:
-        parsed = parse_environment(stream.read(MAX_BYTES + 1), str(path))
-    is_usable = parsed.name.lower() not in _NO_NAMES and not re.search(r"[/\\]", parsed.name)
-    environment = (_plain(parsed.name)[:_LONGEST_NAME] if is_usable else "") or name
-
-    own = project.environments / f"{name}.yml"
-    projects = own.read_bytes() if own.is_file() else None
-    findings = list(_left_out(path, ()))
-    if projects and set(specs_in(projects)) != set(parsed.specs):
-        message = f"{own} asks for other packages, and `macgpu build` will put it in this file's place."
-        fix = "To freeze that file, give its path. To keep this one, give it another name."
-        findings.append(CODES.finding("other-file", path.name, message, fix))
-
-    published = channel.read(layout.environment_path(name))
-    alike = (
-        text for text in (published, projects) if text and _asks_the_same(text, parsed.name, parsed.specs)
-    )
-    text = next(alike, None) or _public_text(name, environment, parsed.specs)
-    return Request(name, environment, parsed.specs, text, tuple(findings))
+        return stream.read(MAX_BYTES + 1)
 
 
-def _asks_the_same(text: bytes, name: str, specs: Sequence[str]) -> bool:
-    return set(specs_in(text)) == set(specs) and parse_environment(text, "").name == name
-
-
-def _public_text(name: str, environment: str, specs: Sequence[str]) -> bytes:
-    """A user's file is not copied: its comments, channels and other sections may hold secrets."""
-    lines = [
-        f"# What {name}.lock.yml was solved from. Written by `macgpu freeze`.",
-        "# Tell conda where the macgpu channel is first, or the name means a channel on conda's public host.",
-        f"name: {json.dumps(environment)}",
-        "channels:",
-        *(f"  - {channel}" for channel in (CHANNEL, "conda-forge", "nodefaults")),
-        "dependencies:",
-        *(f"  - {json.dumps(spec)}" for spec in sorted(specs)),
-    ]
-    return "".join(f"{line}\n" for line in lines).encode()
-
-
-def _left_out(path: Path, parts: Sequence[str]) -> Iterator[Finding]:
-    for part in parts:
-        if part.startswith("channel "):
-            message = f"Its {part} is not used: every package comes from {CHANNEL} or conda-forge."
-            fix = "If conda-forge lacks one of its packages, `macgpu publish` that file."
-        else:
-            message = f"Its {part} is not frozen: the lock holds conda packages only."
-            fix = "Apply that section by hand after installing."
-            if "pip" in part:
-                fix = (
-                    "List those that conda-forge has as conda packages, and pip-install the rest afterwards."
-                )
-        yield CODES.finding("not-frozen", path.name, message, fix)
+def _other_environment(name: str, lock: Lock, path: Path, environment: str) -> Finding:
+    fix = "Give this file's lock another name with `--name NAME`."
+    if lock.environment == environment:
+        message = f"The lock {name} was frozen from a file in another folder, which asks for other packages."
+        fix += f" If this is the same project, moved, update the lock with `--name {name}`."
+    else:
+        message = f"The lock {name} is that of the environment {lock.environment}, and not of {environment}."
+        fix += f" If the lock is no longer needed, remove it with `macgpu lock drop {name}`."
+    return CODES.finding("other-environment", path.name, message, fix)

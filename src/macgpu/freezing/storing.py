@@ -1,14 +1,16 @@
 """Put locks and their packages into the channel: all of them, or none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from macgpu.channel import Channel, Entry, layout
 from macgpu.channel.storage.catalog import Catalog
 from macgpu.channel.storage.lock_checks import lock_fault
 from macgpu.channel.storage.locks import Lock
+from macgpu.channel.storage.names import frozen_clashes
 from macgpu.checksums import checksums, digest
 from macgpu.errors import MacgpuError
+from macgpu.freezing.codes import FreezeRefused, changed_meanwhile
 from macgpu.freezing.packages import Packages
 
 
@@ -16,6 +18,8 @@ from macgpu.freezing.packages import Packages
 class Changes:
     """What a freeze has found to write, with the channel open to other writers all the while."""
 
+    seen: Mapping[str, Lock]
+    """The locks as they were when the freeze began."""
     solved: dict[str, Lock] = field(default_factory=dict)
     renamed: dict[str, Lock] = field(default_factory=dict)
     """Locks that keep their packages, under another name for the environment."""
@@ -25,9 +29,11 @@ class Changes:
 
     def applied_to(self, catalog: Catalog) -> Catalog:
         digests = {path: digest(data) for path, data in self.environment_files.items()}
+        catalog = catalog.with_frozen(self.frozen.values())
+        for name, lock in {**self.renamed, **self.solved}.items():
+            catalog = catalog.with_lock(name, lock)
         return replace(
-            catalog.with_frozen(self.frozen.values()),
-            locks={**catalog.locks, **self.renamed, **self.solved},
+            catalog,
             extras={**catalog.extras, **digests},
             micromamba=self.micromamba or catalog.micromamba,
         )
@@ -39,19 +45,22 @@ def check_names(catalog: Catalog, names: Sequence[str]) -> None:
     for path in map(layout.lock_path, names):
         if path.lower() in extras:
             raise MacgpuError(
-                f"The channel has an environment file at {path}.", "Rename the file that you gave."
+                f"The channel has an environment file at {path}.", "Give the lock another name with --name."
             )
+
+
+def check_clashes(catalog: Catalog, changes: Changes) -> None:
+    if clashes := list(frozen_clashes(catalog, changes.frozen.values())):
+        raise FreezeRefused(clashes)
 
 
 def store(channel: Channel, changes: Changes, packages: Packages) -> Catalog:
     with channel.transaction() as change:
         before = channel.catalog()
         catalog = changes.applied_to(before)
-        if conflict := _conflict(channel, before, catalog, changes, packages):
-            raise MacgpuError(
-                f"The channel changed during the freeze: {conflict}. Nothing was frozen.",
-                "Run the command again.",
-            )
+        if conflict := _conflict(before, catalog, changes, packages):
+            raise changed_meanwhile(conflict)
+        check_clashes(before, changes)
         for number, (path, entry) in enumerate(sorted(changes.frozen.items())):
             if packages.is_held(entry):
                 continue
@@ -69,16 +78,16 @@ def store(channel: Channel, changes: Changes, packages: Packages) -> Catalog:
     return catalog
 
 
-def _conflict(channel: Channel, before: Catalog, after: Catalog, changes: Changes, packages: Packages) -> str:
+def _conflict(before: Catalog, after: Catalog, changes: Changes, packages: Packages) -> str:
     """What another writer has done since the solve that would spoil the result."""
+    if path := packages.vanished():
+        return f"{path} was pruned"
     for path, entry in changes.frozen.items():
-        if before.frozen.get(path, entry).sha256 != entry.sha256:
+        if before.frozen.get(path, entry).sha256 not in (entry.sha256, ""):
             return f"{path} was frozen with other bytes"
-        if packages.is_held(entry) and not (channel.root / path).is_file():
-            return f"{path} was pruned"
-    for name, lock in changes.renamed.items():
-        if before.locks[name].packages != lock.packages:
-            return f"{name} was frozen again"
+    for name, lock in {**changes.renamed, **changes.solved}.items():
+        if before.locks.get(name) not in (changes.seen.get(name), lock):
+            return f"the lock {name} was changed by another command"
     spellings: dict[str, str] = {}
     for name in after.locks:
         if (other := spellings.setdefault(name.lower(), name)) != name:

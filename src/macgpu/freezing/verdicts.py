@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from posixpath import basename
 
 from macgpu.audit import Report
+from macgpu.audit.libraries import PLACES_TRIED
 from macgpu.channel import Entry, layout
 from macgpu.findings import Finding
 from macgpu.freezing.codes import CODES
@@ -26,7 +27,7 @@ class Fault:
     @property
     def reason(self) -> str:
         about = f"{self.finding.subject}: " if self.finding.code in _BETWEEN_PACKAGES else ""
-        message = self.finding.message.partition("\nSought at:")[0]
+        message = self.finding.message.partition(f"\n{PLACES_TRIED}")[0]
         return f"{self.entry.filename} will not load on macOS 10.13 [{self.finding.code}]. {about}{message}"
 
 
