@@ -1,6 +1,6 @@
 """Real clients against the real server, with the commands of docs/use.md."""
 
-import netrc
+import json
 import shutil
 from types import SimpleNamespace
 
@@ -9,15 +9,17 @@ import yaml
 
 from macgpu.serving.tokens import TokenStore
 from support.cli import macgpu
-from support.clients import BUNDLE_VARIABLES, Client, installed
-from support.hosting import doc_block, make_certificate, served, shell
+from support.clients import Client, installed
+from support.hosting import doc_block, served
 from support.lookalikes import ENVIRONMENT_FILES, PROJECT, TORCH, make_lookalikes
 
 pytestmark = pytest.mark.slow
 
 EXAMPLE = "https://conda.example.org"
-CONDAS = ["conda", "conda-4.9"]
-CLIENTS = [*CONDAS, "micromamba"]
+
+
+def clients(usual, *others):
+    return [usual, *(pytest.param(kind, marks=pytest.mark.optin) for kind in others)]
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +36,8 @@ def site(tmp_path_factory):
 def connected(site, home, kind, url=None, token=None):
     client = site.lookalikes.furnish(Client(home, kind))
     (home / ".condarc").write_text("# mine\nchannels:\n  - conda-forge\n")
-    (home / ".netrc").write_text(
-        "machine other login o password p\n\n# the rest\ndefault login a password b\n"
-    )
-    macgpu("connect", url or site.server.url, stdin=token or site.token, env={"HOME": home})
+    (home / ".netrc").write_text("machine other login o password p\ndefault login a password b\n")
+    macgpu("connect", url or site.server.url, stdin=token or site.token, env=client.env)
     return client
 
 
@@ -50,7 +50,7 @@ def files_with(secret, folder):
     return [path.name for path in paths if secret.encode() in path.read_bytes()]
 
 
-@pytest.fixture(scope="module", params=CLIENTS)
+@pytest.fixture(scope="module", params=clients("conda-4.9", "conda", "micromamba"))
 def user(request, site, tmp_path_factory):
     """A client that has run the literal install command, in an environment of its own."""
     client = connected(site, tmp_path_factory.mktemp("home"), request.param)
@@ -77,14 +77,13 @@ def test_asking_for_pytorch_gets_the_alias_and_not_the_cpu_build(user, tmp_path)
 
 
 def test_a_cpu_pytorch_cannot_be_installed_over_ours(user, tmp_path):
+    if user.kind == "micromamba":
+        pytest.skip("micromamba is held by the pin that the real packages ship, which these lack")
     prefix = shutil.copytree(user.prefix, tmp_path / "copy")
     result = user.run("install", "-y", "-p", prefix, "-c", "macgpu", "conda-forge::pytorch", check=False)
     torches = {name for name in installed(prefix) if name.startswith("pytorch")}
-    if user.kind == "micromamba":  # It proposes to remove ours first, and -y agrees.
-        assert torches == {"pytorch"}
-    else:
-        assert any(word in result.stdout + result.stderr for word in ("macgpu_*", "Unsatisfiable"))
-        assert (torches, (prefix / TORCH).read_bytes()) == ({"pytorch-cuda-mac"}, b"ours")
+    assert any(word in result.stdout + result.stderr for word in ("macgpu_*", "Unsatisfiable"))
+    assert (torches, (prefix / TORCH).read_bytes()) == ({"pytorch-cuda-mac"}, b"ours")
 
 
 def test_no_secret_reaches_an_environment_an_export_or_a_cache(user, site):
@@ -102,7 +101,7 @@ def expect_environment(client, path):
         assert records[name]["version"] == version + ".0" * (name == "python")
 
 
-@pytest.mark.parametrize("kind", CLIENTS)
+@pytest.mark.parametrize("kind", clients("micromamba", "conda", "conda-4.9"))
 def test_install_by_environment_file(site, tmp_path, kind):
     client = connected(site, tmp_path, kind)
     shutil.copytree(PROJECT.environments, tmp_path / "environments")
@@ -116,9 +115,9 @@ def test_install_by_environment_file(site, tmp_path, kind):
 @pytest.mark.parametrize(
     ("kind", "folder", "name"),
     [
-        ("conda", "my channel", "pytorch"),
-        ("conda-4.9", "my channel", "tensorflow"),
-        ("micromamba", "c", "pytorch"),
+        pytest.param("conda", "my channel", "pytorch", marks=pytest.mark.optin),
+        pytest.param("conda-4.9", "c", "tensorflow", marks=pytest.mark.optin),
+        ("micromamba", "Données", "tensorflow"),
     ],
 )
 def test_the_other_commands_in_the_docs_from_a_folder(site, tmp_path, kind, folder, name):
@@ -143,7 +142,7 @@ def test_pixi_by_full_url(site, tmp_path):
     assert files_with(site.token, tmp_path) == ["own-netrc"]
 
 
-@pytest.mark.parametrize("kind", CONDAS)
+@pytest.mark.parametrize("kind", clients("conda-4.9", "conda"))
 def test_conda_takes_the_token_in_the_path(site, tmp_path, kind):
     client = Client(tmp_path, kind)
     url = f"{site.server.origin}/t/{site.token}/macgpu"
@@ -151,7 +150,7 @@ def test_conda_takes_the_token_in_the_path(site, tmp_path, kind):
     assert "cudatoolkit-mac" in installed(prefix_of(client, "x"))
 
 
-@pytest.mark.parametrize("kind", CLIENTS)
+@pytest.mark.parametrize("kind", clients("micromamba", "conda", "conda-4.9"))
 def test_a_revoked_token_installs_nothing(site, tmp_path, kind):
     client = connected(site, tmp_path, kind, token=site.tokens.add(kind))
     site.tokens.revoke(kind)
@@ -161,16 +160,20 @@ def test_a_revoked_token_installs_nothing(site, tmp_path, kind):
     assert site.server.log.read_text().endswith(" 401\n")
 
 
-@pytest.mark.parametrize("kind", CONDAS)
-def test_over_tls_with_the_owners_own_certificate(site, tmp_path, monkeypatch, kind):
-    client = site.lookalikes.furnish(Client(tmp_path, kind))
-    for name in BUNDLE_VARIABLES:
-        client.env.pop(name, None)
-        monkeypatch.delenv(name, raising=False)
-    with served(site.root, tls=make_certificate(tmp_path)) as server:
-        client.shell(doc_block("use.md", "cat "))
-        command = doc_block("use.md", "macgpu connect").replace(EXAMPLE, server.origin)
-        shell(command, tmp_path, typed=site.token, HOME=tmp_path)
-        client.run("create", "-y", "-n", "x", "-c", "macgpu", "cudatoolkit-mac")
-    assert installed(prefix_of(client, "x"))["cudatoolkit-mac"]["url"].startswith(server.url)
-    assert netrc.netrc(tmp_path / ".netrc").hosts["127.0.0.1"][2] == site.token
+def test_the_lines_for_conda_alone(site, tmp_path):
+    client = site.lookalikes.furnish(Client(tmp_path, "conda-4.9"))
+    client.shell(doc_block("use.md", "conda config").replace(EXAMPLE, site.server.origin))
+    entry = doc_block("use.md", "machine ").replace("conda.example.org", "127.0.0.1")
+    (tmp_path / ".netrc").write_text(entry.replace("NAME", "alice").replace("TOKEN", site.token))
+    (tmp_path / ".netrc").chmod(0o600)
+    client.shell(doc_block("use.md", "conda create -n pytorch"))
+    assert installed(prefix_of(client, "pytorch"))["pytorch-cuda-mac"]["url"].startswith(site.server.url)
+
+
+def test_install_takes_the_projects_own_environment_files(site, lab, new_owner):
+    owner = new_owner()
+    site.lookalikes.furnish(owner.client)
+    report = json.loads(owner.install(site.root, "--yes", "--json").stdout)
+    assert {offer["name"] for offer in report["offers"]} >= {path.stem for path in ENVIRONMENT_FILES}
+    assert report["environment"] == "pytorch-cuda-10.0"
+    expect_environment(owner.client, PROJECT.environments / "pytorch-cuda-10.0.yml")

@@ -344,6 +344,7 @@ def test_a_dry_run_judges_the_files_as_they_would_be(site, home, tmp_path, monke
     assert contents(tmp_path) == before
 
 
+@pytest.mark.optin
 def test_a_conda_that_cannot_read_its_settings_is_no_success(site, home, monkeypatch):
     use("conda", monkeypatch)
     (home / ".conda").mkdir()

@@ -19,7 +19,7 @@ from support.packages import make_package
 
 
 @pytest.fixture
-def install(tmp_path, monkeypatch):
+def install(lab, tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(PERSONAL)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
@@ -27,7 +27,7 @@ def install(tmp_path, monkeypatch):
         monkeypatch.setattr(clients, search, lambda machine: [])
 
     def run(root, *arguments, status=0, **mac):
-        facts = save_facts(tmp_path / "facts.json", replace(READY, **mac))
+        facts = save_facts(tmp_path / "facts.json", replace(READY, **mac)) if mac else lab.facts
         words = ["install", root, *arguments, "--facts", facts, "--dry-run", "--json"]
         result = CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
         assert result.exit_code == status, result.output

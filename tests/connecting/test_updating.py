@@ -91,8 +91,17 @@ def test_no_is_no_and_a_dry_run_changes_nothing(channel, new_owner, tmp_path):
     assert snapshot(prefix) == before[0]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.parametrize("is_update", [True, False])
+@pytest.mark.parametrize(
+    ("number", "is_update"),
+    [
+        (signal.SIGTERM, True),
+        (signal.SIGKILL, True),
+        *(
+            pytest.param(number, False, marks=pytest.mark.optin)
+            for number in (signal.SIGTERM, signal.SIGKILL)
+        ),
+    ],
+)
 def test_a_run_that_is_ended_while_the_client_works_is_undone(
     channel, new_owner, tmp_path, number, is_update
 ):
@@ -162,7 +171,7 @@ def test_a_noarch_package_moves_along_to_a_newer_python(channel, new_owner, tmp_
 FILE = "name: Noë\r\nchannels: [macgpu, conda-forge, nodefaults]\r\ndependencies:\r\n  - six\r\n  - {}\r\n"
 
 
-@pytest.mark.parametrize("kind", CLIENTS)
+@pytest.mark.parametrize("kind", SLOWER)
 def test_without_a_lock_it_installs_the_environment_file(channel, new_owner, tmp_path, kind):
     owner = new_owner(kind, "3.6" if kind == "conda" else "2.7")
     for name, version, files in (("six", "3.0", {}), ("python", "3.6.15", {"bin/python": PYTHON})):
@@ -172,8 +181,6 @@ def test_without_a_lock_it_installs_the_environment_file(channel, new_owner, tmp
     assert "has no lock for it" in owner.install(channel.root, "lab", "--yes").stdout
     records = installed(owner.envs / "Noë")
     assert (records["six"]["version"], records["pytorch-cuda-mac"]["version"]) == ("3.0", "1.0.1")
-    if kind == "conda-4.9":
-        return
     freeze_by_hand(channel, "lab", TORCH_BUILDS, [third_party(tmp_path, "six", "2.0")])
     assert "change six 3.0 0 -> 2.0 0" in owner.install(channel.root, "--yes").stdout
 

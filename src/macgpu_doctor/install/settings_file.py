@@ -45,7 +45,7 @@ def setting_for(url, may_use_parent):
     entries where one begins with the other, conda mangles the shorter. A `.` keeps them apart.
     """
     parent, _, last = url.rpartition("/")
-    if may_use_parent and last == CHANNEL and url.startswith("http") and not parent.endswith("/"):
+    if may_use_parent and last == CHANNEL and not parent.endswith("/"):
         return "custom_channels", {CHANNEL: parent}
     scheme, _, rest = url.partition("://")
     host, _, path = rest.partition("/")
