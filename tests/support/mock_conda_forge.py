@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from unittest.mock import patch
 
@@ -59,7 +60,7 @@ class Upstream:
 def pins(channel, name="lab"):
     """The lines of a lock, as NAME=VERSION=BUILD."""
     text = Path(channel, "environments", f"{name}.lock.yml").read_text()
-    return text.partition("dependencies:")[2].split()[1::2]
+    return ["=".join(parts) for parts in re.findall(r'- "(.+)==(.+)=(.+)\[md5=\w+\]"', text)]
 
 
 def codes(report):

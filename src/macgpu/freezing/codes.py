@@ -50,6 +50,7 @@ CODES = CodeTable(
         "warning",
         "The project has another environment file of this name, which `macgpu build` puts in the channel.",
     ),
+    ("not-restored", "warning", "A file of a lock's earlier revision is lost, and could not be downloaded."),
     (
         "upstream-changed",
         "warning",

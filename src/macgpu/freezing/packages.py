@@ -133,7 +133,7 @@ class Packages:
             found = find_builds([conda_forge()], [exact_spec(entry) for entry in lost])
             folders = {"{}-{}-{}".format(*build): build.url.rpartition("/")[0] for build in found}
             if gone := next((entry for entry in lost if entry.stem not in folders), None):
-                raise MacgpuError(f"conda-forge no longer lists {gone.filename}.", MIRROR_ADVICE)
+                raise MacgpuError(f"conda-forge does not list {gone.filename}.", MIRROR_ADVICE)
             self.downloads.fetch(
                 [
                     Download(
@@ -148,6 +148,16 @@ class Packages:
                 f"{error.fix}\nA mirror of this channel also has the file, in {layout.FROZEN}/.",
             ) from None
         return lost
+
+    def restore_if_possible(self, entries: Iterable[Entry]) -> list[Entry]:
+        """For the packages that only a lock's earlier revisions name. A loss there does not stop a freeze."""
+        restored = []
+        for entry in entries:
+            try:
+                restored += self.restore([entry])
+            except MacgpuError as error:
+                self.findings.append(CODES.finding("not-restored", entry.path, error.message, error.fix))
+        return restored
 
     def _known(self) -> dict[str, Entry]:
         """After a repair, the catalog may know only the name of a pruned file."""

@@ -1,7 +1,7 @@
 """One run of `macgpu freeze`: choose the files, resolve those that need it, and store the result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -104,11 +104,19 @@ def _restore(
     """Add the lost files of these locks, or of all, to `changes`. Return the paths of all that come back."""
     before = channel.catalog()
     after = changes.applied_to(before)
-    locks = [lock for name, lock in after.locks.items() if names is None or name in names]
-    needed = {after.micromamba, *(path for lock in locks for path in lock.packages)} - {*changes.frozen}
-    untouched = [after.frozen[path] for path in sorted(needed) if layout.is_frozen(path)]
-    lost = packages.restore(entry for entry in untouched if not is_made(entry))
-    changes.frozen |= {entry.path: entry for entry in lost}
+    names = list(after.locks) if names is None else names
+
+    def untouched(paths: Iterable[str]) -> list[Entry]:
+        frozen = (
+            after.frozen[path] for path in sorted({*paths} - {*changes.frozen}) if layout.is_frozen(path)
+        )
+        return [entry for entry in frozen if not entry.pruned or entry.path in current]
+
+    current = {after.micromamba, *(path for name in names for path in after.locks[name].packages)}
+    lost = packages.restore(entry for entry in untouched(current) if not is_made(entry))
+    earlier = {path for name in names for lock in after.revisions(name) for path in lock.packages} - current
+    lost += packages.restore_if_possible(untouched(earlier))
+    changes.frozen |= {entry.path: replace(entry, pruned=False) for entry in lost}
     return [
         path
         for path, entry in sorted(changes.frozen.items())

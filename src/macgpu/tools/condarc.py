@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +30,12 @@ def is_condarc_name(path: Path) -> bool:
     return path.name in _NAMES or path.suffix in _SUFFIXES
 
 
-def _in_folder(folder: Path, *drafts: Path) -> list[Path]:
-    paths = {*folder.glob("*"), *(draft for draft in drafts if draft.parent == folder)}
-    return sorted(path for path in paths if path.suffix in _SUFFIXES)
+def _in_folder(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.suffix in _SUFFIXES)
 
 
-def search_path(*drafts: Path) -> Iterator[Path]:
-    """The files that conda looks for, the weakest first. `drafts` are taken to exist."""
+def search_path() -> Iterator[Path]:
+    """The files that conda looks for, the weakest first."""
 
     def inside(folder: Path | None) -> list[Path]:
         return [*(folder / name for name in _NAMES), *_in_folder(folder / "condarc.d")] if folder else []
@@ -52,15 +51,14 @@ def search_path(*drafts: Path) -> Iterator[Path]:
     yield Path.home() / ".condarc"
     yield from inside(path_from_environment("CONDA_PREFIX"))
     if chosen := path_from_environment("CONDARC"):
-        yield from _in_folder(chosen, *drafts) if chosen.is_dir() else filter(is_condarc_name, [chosen])
+        yield from _in_folder(chosen) if chosen.is_dir() else filter(is_condarc_name, [chosen])
 
 
-def all_settings(drafts: Mapping[Path, bytes] = {}) -> Iterator[tuple[Path, dict[Any, Any]]]:
-    """Each file with its settings, the weakest first. A missing file has none. `drafts` replace files."""
+def all_settings() -> Iterator[tuple[Path, dict[Any, Any]]]:
+    """Each file with its settings, the weakest first."""
     for path in search_path(*drafts):
         try:
-            data = drafts.get(path) or (path.read_bytes() if path.is_file() else b"{}")
-            settings = yaml.safe_load(data)
+            settings = yaml.safe_load(path.read_bytes()) if path.is_file() else None
         except (OSError, yaml.YAMLError, ValueError, RecursionError):
             continue  # conda will name a broken file itself.
         if isinstance(settings, dict):

@@ -56,6 +56,10 @@ class Expected:
         return all(value in (None, getattr(sums, key)) for key, value in vars(self).items())
 
 
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def local_path(url: str) -> Path | None:
     return Path(url2pathname(urlsplit(url).path)) if url.startswith("file:") else None
 
@@ -80,11 +84,12 @@ class Downloader:
         """
         is_resumed = target.exists() and bool(expected.sha256 or expected.md5)
         try:
+            target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("ab" if is_resumed else "wb") as file:
                 advance(file.tell())
                 self._complete(url, _Part(file, expected.size, advance))
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if not is_disk_full(error):
                 raise
             raise DiskFull(target, error) from None
         except DownloadError:
