@@ -3,11 +3,12 @@
 from __future__ import absolute_import, unicode_literals
 
 from macgpu_doctor.core.versions import has_prefix, version_key
-from macgpu_doctor.explain.causes.cause import (
+from macgpu_doctor.explain.causes.cause import (  # noqa: F401
     INSTALL,
     RUN_DOCTOR,
     Advice,
     Cause,
+    Seen,
     either,
     install_ours,
     says,
