@@ -56,7 +56,7 @@ def search_path() -> Iterator[Path]:
 
 def all_settings() -> Iterator[tuple[Path, dict[Any, Any]]]:
     """Each file with its settings, the weakest first."""
-    for path in search_path(*drafts):
+    for path in search_path():
         try:
             settings = yaml.safe_load(path.read_bytes()) if path.is_file() else None
         except (OSError, yaml.YAMLError, ValueError, RecursionError):
