@@ -20,7 +20,6 @@ package:
 build:
   number: {{ build_number }}
   string: cuda{{ cuda_version | replace(".", "") }}_{{ build_number }}
-  activate_in_script: false
   run_exports:
     - cudatoolkit-mac {{ cuda_version }}.*
 {% if full %}

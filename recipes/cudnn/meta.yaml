@@ -15,7 +15,6 @@ package:
 build:
   number: {{ build_number }}
   string: cuda{{ cuda_version | replace(".", "") }}_{{ "external_" if external else "" }}{{ build_number }}
-  activate_in_script: false
   run_exports:
     - cudnn-mac {{ cudnn_version }}.*
 {% if external %}

@@ -6,7 +6,6 @@ import zipfile
 
 import pytest
 
-from support.hosting import doc_block
 from support.machos import gpu_library
 from support.packages import make_package
 from support.plans import dry_run, pretend_published, run, states
@@ -90,7 +89,7 @@ def test_changed_run_pins_give_a_patch_command_that_settles_them(project):
     assert "macgpu patch" not in dry_run(status=1)[PYTORCH]["fix"]
 
 
-def test_the_upgrade_guide_gives_first_builds_their_aliases_with_no_compile(project):
+def test_a_patch_gives_the_earliest_builds_their_aliases_with_no_compile(project):
     first_builds = [
         make_package(
             project.root / "made",
@@ -103,10 +102,10 @@ def test_the_upgrade_guide_gives_first_builds_their_aliases_with_no_compile(proj
         for name, kind, version in (("pytorch", "cuda", "1.0.1"), ("tensorflow", "gpu", "1.12.0"))
     ]
     run("publish", *first_builds)
-    *patches, (_, _, *build) = map(shlex.split, doc_block("upgrading.md", "macgpu patch").splitlines())
+    build = ["pytorch-alias", "tensorflow-alias", "--stack", "default"]
     assert set(states(*build, status=1).values()) == {"planned", "waiting"}
-    for _, *words in patches:
-        run(*words)
+    for package, alias in zip(first_builds, ("pytorch 1.0.1", "tensorflow 1.12.0"), strict=True):
+        run("patch", package.name, "--constrains", f"{alias} macgpu_*", "--reason", "For add-ons")
     assert states(*build) == {"pytorch-1.0.1-macgpu_0": "planned", "tensorflow-1.12.0-macgpu_0": "planned"}
 
 

@@ -48,6 +48,8 @@ def _clobbered(step: Step, folder: PurePath, kept: PurePath | None) -> dict[str,
     sections: dict[str, object] = {}
     if not step.recipe.value("build", "string"):
         sections["build"] = {"string": step.recipe.build_string}
+    elif step.recipe.has_full_build:  # It only copies files, and activating takes three starts of conda.
+        sections["build"] = {"activate_in_script": False}
     sources = [redirected(source, kept) if kept else dict(source) for source in step.recipe.sources]
     for number, path in step.recipe.outside_sources.items():
         key = "path" if "path" in sources[number] else "git_url"
