@@ -25,11 +25,11 @@ def files() -> dict[str, str]:
     sections = [
         "# The dependencies of an imported wheel\n",
         "Environment markers are evaluated for High Sierra and the wheel's Python, and extras are left out. "
-        "NumPy is always added. Names are taken as conda-forge's, except for these.\n",
+        "NumPy is always added. A dependency keeps its name, except for the following.\n",
         table(("In the wheel", "In the package"), names),
-        "A library that the wheel links by `@rpath`, and does not hold, adds its package.\n",
+        "If the wheel links one of these libraries by `@rpath` and does not hold it, the package is added.\n",
         table(("Library", "Package"), links),
-        "Old wheels do not know of the later releases that break them, so these bounds are added.\n",
+        "Some later releases of dependencies break old frameworks, so macgpu adds these bounds.\n",
         table(("Wheel", "Bound"), bounds),
     ]
     return {"docs/reference/wheel-dependencies.md": "\n".join(sections)}

@@ -44,7 +44,7 @@ def rehearsal_options(recipe):
     """Swap each source for its stand-in, in the folder that the recipe chose."""
     # The recipe's tests import the framework, and Linux cannot load it.
     options = ["--no-test"]
-    sources = list(map(stand_in, recipe_sources(recipe))) if re.search(r"(?m)^source:", recipe) else []
+    sources = list(map(stand_in, recipe_sources(recipe))) if re.search(r"(?m)^ +sha256:", recipe) else []
     if sources:
         with tempfile.NamedTemporaryFile("w", dir=STATE, suffix=".yaml", delete=False) as clobber:
             json.dump({"source": sources}, clobber)
