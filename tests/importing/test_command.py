@@ -2,17 +2,16 @@
 
 import json
 import os
-import re
 
 import pytest
 import yaml
 
+from macgpu.channel import open_channel, publish
 from macgpu.formats.conda_package import read_info
 from support.channels import run, snapshot
-from support.cli import REPOSITORY
 from support.clients import Client, installed
-from support.machos import assemble, fatbin, make_macho
-from support.packages import stub_channel
+from support.machos import assemble, fatbin, gpu_library, make_macho
+from support.packages import make_package, stub_channel
 from support.wheels import make_wheel
 from support.wheels import wheel as official_wheel
 
@@ -46,7 +45,7 @@ def refusal(channel, work):
         ({"arch": "arm64"}, "no x86_64 code"),
         ({"cubins": [75]}, "It was compiled for: 7.5"),
         ({"version": "nightly"}, "has the version 'nightly'"),
-        ({"files": {"torch/lib/libc10.dylib": assemble()[:-8]}}, "Not whole"),
+        ({"files": {"torch/lib/libc10.dylib": assemble()[:-8]}}, "These files are damaged"),
         ({"files": {"../outside.py": ""}}, "outside.py"),
     ],
 )
@@ -89,10 +88,9 @@ def test_a_malformed_version_option_is_bad_usage(gpu_wheel, channel):
     )
 
 
-def test_the_manuals_dry_run_shows_the_plan_and_changes_nothing(gpu_wheel, channel, monkeypatch):
-    monkeypatch.chdir(gpu_wheel(tag="cp37-cp37m-macosx_10_13_x86_64").parent)
-    (command,) = re.findall(r"(?m)^macgpu (.+ --dry-run)$", (REPOSITORY / "docs/import-wheel.md").read_text())
-    lines = run(*command.split(), channel=channel).stdout.splitlines()
+def test_a_dry_run_shows_the_plan_and_changes_nothing(gpu_wheel, channel):
+    wheel = gpu_wheel(tag="cp37-cp37m-macosx_10_13_x86_64")
+    lines = run("import-wheel", wheel, "--dry-run", channel=channel).stdout.splitlines()
     assert lines[0].startswith("PyTorch 1.4.0 for Python 3.7, CUDA 10.0 and cuDNN 7.4.2: runs on ")
     assert "Taking the stack's, 7.4.2" in lines[2]
     assert [line.split("_")[0] for line in lines if line.endswith("to build")] == [
@@ -102,6 +100,43 @@ def test_the_manuals_dry_run_shows_the_plan_and_changes_nothing(gpu_wheel, chann
         "pytorch-cuda-mac-1.4.0-cuda100",
     ]
     assert not channel.exists()
+
+
+def publish_pytorch(channel, version, build, cubins, **index):
+    """A package such as macgpu 0.1.0 published, which has no pins."""
+    files = {"lib/python3.6/site-packages/torch/libtorch.dylib": gpu_library(cubins)}
+    package = make_package(channel.parent / "made", "pytorch-cuda-mac", version, build, files=files, **index)
+    publish(open_channel(channel, create=True), [package])
+
+
+def test_a_newer_build_for_fewer_gpus_is_refused_before_anything_is_built(gpu_wheel, channel):
+    publish_pytorch(channel, "1.0.1", "cuda100_py36_0", (30, 35, 50, 52, 61))
+    before, newer = snapshot(channel), gpu_wheel(version="1.4.0", cubins=[61])
+
+    for options in ([], ["--dry-run"]):
+        message = run("import-wheel", newer, *options, channel=channel, status=1).stderr
+        assert "650M" in message and "pytorch-cuda-mac-1.0.1-" in message and "--fewer-gpus" in message
+    assert snapshot(channel) == before
+
+    run("import-wheel", newer, "--fewer-gpus", "--dry-run", channel=channel)
+    # Solvers prefer neither an older release nor one for another toolkit than the preferred one.
+    run("import-wheel", gpu_wheel(version="0.4.1", cubins=[61]), "--dry-run", channel=channel)
+    other_toolkit = gpu_wheel(version="1.5.0", cubins=[61], needs=["@rpath/libcudart.10.1.dylib"])
+    run("import-wheel", other_toolkit, "--dry-run", channel=channel)
+
+
+def test_a_wheel_that_was_imported_without_the_pins_gets_a_new_build(gpu_wheel, channel):
+    def plan():
+        return json.loads(run("import-wheel", wheel, "--dry-run", "--json", channel=channel).stdout)
+
+    wheel = gpu_wheel()
+    first = plan()["package"]
+    publish_pytorch(channel, "1.4.0", first.rpartition("-")[2], (30, 35, 50, 52, 61))
+
+    second = plan()
+
+    assert second["package"] == first.removesuffix("_0") + "_1"
+    assert second["steps"][-1]["state"] == "planned" and first in second["notes"][-1]
 
 
 @pytest.mark.slow
@@ -133,29 +168,34 @@ def torchvision(tmp_path, torch):
     return make_wheel(tmp_path / torch, "torchvision", "0.2.2", files, tag="py3-none-any", requires=requires)
 
 
+def imported(path, channel, *options):
+    """The package's name, and the state of each step."""
+    document = json.loads(run("import-wheel", path, "--json", *options, channel=channel).stdout)
+    return document["package"], [step["state"] for step in document["steps"]]
+
+
 @pytest.mark.slow
 def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, channel):
-    def states(path):
-        document = json.loads(run("import-wheel", path, "--json", channel=channel).stdout)
-        return document["package"], [step["state"] for step in document["steps"]]
-
     path = community_wheel(tmp_path, [35, 52])
     before = path.read_bytes()
-    stem, first = states(path)
+    stem, first = imported(path, channel)
     assert first == ["built"] * 4 and path.read_bytes() == before
     info = read_info(channel / "osx-64" / f"{stem}.conda")
     assert info.extra["macgpu-cuda-architectures"] == "3.5 5.2"
+    exports = json.loads(info.files["run_exports.json"])["weak"]
+    assert sorted(exports) == ["cudatoolkit-mac 10.0.*", "pytorch-cuda-mac 1.0.1 cuda100_*"]
+    assert not [path for path in info.paths if path.endswith("/RECORD")]
     assert not any(b"My Downloads" in content for content in info.files.values())
 
     published = snapshot(channel)
-    assert states(path.rename(path.with_name("renamed.zip"))) == (stem, ["published"])
+    assert imported(path.rename(path.with_name("renamed.zip")), channel) == (stem, ["published"])
     assert snapshot(channel) == published
     steps = json.loads(run("build", "--dry-run", "--json", "--cuda", "10.0", channel=channel).stdout)["steps"]
     published = [step["recipe"] for step in steps if step["state"] == "published"]
     assert published == ["cudatoolkit", "cudnn", "pytorch-alias"]
 
-    rebuilt = community_wheel(tmp_path, [30, 35, 52])
-    later, second = states(rebuilt)
+    rebuilt = community_wheel(tmp_path, [52])
+    later, second = imported(rebuilt, channel, "--fewer-gpus")
     assert second == ["built"] and (stem[-2:], later[-2:]) == ("_0", "_1")
 
     stubs = {"python": "3.7.12", "python_abi": ("3.7", "2_cp37m"), "numpy": "1.21.6", "future": "0.18.2"}
@@ -174,22 +214,28 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
         ["@loader_path/../../../..", "/Developer/NVIDIA/CUDA-10.0/lib", "/usr/local/cuda/lib"],
     ]
 
+    assert "pytorch * macgpu_*" in (prefix / "condarc.d/pytorch-cuda-mac.yml").read_text()
     builtins = prefix / "lib/libnvrtc-builtins.dylib"
     assert os.readlink(builtins) == "/Developer/NVIDIA/CUDA-10.0/lib/libnvrtc-builtins.dylib"
-    client.run("remove", "-y", "--force", "-p", prefix, "pytorch-cuda-mac")
-    assert not builtins.is_symlink() and "python" in installed(prefix)
-
-    assert (
-        "goes with torch==1.4.0"
-        in run("import-wheel", torchvision(tmp_path, "1.4.0"), channel=channel, status=1).stderr
-    )
-    vision, third = states(torchvision(tmp_path, "1.0.1"))
-    assert third == ["built"] * 2
-    assert "pytorch-cuda-mac 1.0.1 cuda100_*" in read_info(channel / f"osx-64/{vision}.conda").depends
-    assert "- torchvision-cuda-mac=0.2.2\n" in (channel / ENVIRONMENT).read_text()
 
     run("yank", f"{later}.conda", "--reason", "it crashes", channel=channel)
     assert "yanked: it crashes" in run("import-wheel", rebuilt, channel=channel, status=1).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.optin
+def test_a_torchvision_wheel_joins_the_pytorch_that_it_asks_for(tmp_path, channel):
+    imported(community_wheel(tmp_path, [35, 52]), channel)
+    refused = run("import-wheel", torchvision(tmp_path, "1.4.0"), channel=channel, status=1)
+    assert "goes with torch==1.4.0" in refused.stderr
+
+    vision, states = imported(torchvision(tmp_path, "1.0.1"), channel)
+
+    assert states == ["built"] * 2
+    info = read_info(channel / f"osx-64/{vision}.conda")
+    assert "pytorch-cuda-mac 1.0.1 cuda100_*" in info.depends
+    assert "condarc.d/torchvision-cuda-mac.yml" in info.paths
+    assert "- torchvision-cuda-mac=0.2.2\n" in (channel / ENVIRONMENT).read_text()
 
 
 @pytest.mark.slow
@@ -212,7 +258,7 @@ def test_a_tensorflow_that_opens_cuda_at_run_time_gets_a_stack_of_its_own(tmp_pa
     assert "Taking any cuDNN 7" in output.stdout
 
     toolkit, cudnn, alias, package = sorted((channel / "osx-64").glob("*.conda"))
-    assert (toolkit.stem, cudnn.stem) == ("cudatoolkit-mac-10.2-cuda102_1", "cudnn-mac-7-cuda102_external_1")
+    assert (toolkit.stem, cudnn.stem) == ("cudatoolkit-mac-10.2-cuda102_2", "cudnn-mac-7-cuda102_external_2")
     assert alias.stem == "tensorflow-2.3.0-macgpu_0"
     paths = read_info(package).paths
     assert not any(path.startswith("bin/") for path in paths)

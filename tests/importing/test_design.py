@@ -115,13 +115,13 @@ def test_cudnn(design, needs, record, expected, note):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"tag": "py2.py3-none-any"}, "which one version of Python.*--python 3.7"),
+        ({"tag": "py2.py3-none-any"}, "which version of Python.*--python 3.7"),
         ({"needs": []}, "does not say which CUDA.*--cuda 10.2"),
         ({"needs": ["@rpath/libcublas.10.dylib"]}, "allow: 10.1 and 10.2"),
-        ({"needs": [cudart("7.5")]}, "libcudart.7.5.dylib. No one toolkit"),
-        ({"needs": [cudart("10.1"), "@rpath/libcufft.10.0.dylib"]}, "No one toolkit"),
+        ({"needs": [cudart("7.5")]}, "libcudart.7.5.dylib. No single toolkit"),
+        ({"needs": [cudart("10.1"), "@rpath/libcufft.10.0.dylib"]}, "No single toolkit"),
         ({"choices": Choices(cuda="10.1")}, "cannot be for CUDA 10.1"),
-        ({"choices": Choices(without=("scipy",))}, "would not depend on that.*numpy"),
+        ({"choices": Choices(without=("scipy",))}, "does not depend on scipy.*numpy"),
         ({"requires": ["six {{ 1 }}"]}, "requirement that cannot be read"),
         (
             {"choices": Choices(python="3.8"), "files": {"torch/_C.cpython-37m-darwin.so": assemble()}},

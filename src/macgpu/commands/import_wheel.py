@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from macgpu.commands.build import nvidia_files_option
 from macgpu.commands.options import channel_option, dry_run_option, json_option
 from macgpu.commands.output import print_json, say
 from macgpu.findings import REPORT_VERSION
@@ -20,9 +21,25 @@ def _version(ctx: click.Context, param: click.Parameter, value: str | None) -> s
 
 @click.command("import-wheel", short_help="Turn a CUDA wheel of PyTorch or TensorFlow into a package.")
 @click.argument("wheel", type=click.Path(path_type=Path))
-@click.option("--python", metavar="VERSION", callback=_version, help="Its Python, if the wheel does not say.")
-@click.option("--cuda", metavar="VERSION", callback=_version, help="Its CUDA, if the wheel does not say.")
+@click.option(
+    "--python",
+    metavar="VERSION",
+    callback=_version,
+    help="The wheel's Python version, if macgpu cannot detect it.",
+)
+@click.option(
+    "--cuda",
+    metavar="VERSION",
+    callback=_version,
+    help="The wheel's CUDA version, if macgpu cannot detect it.",
+)
 @click.option("--without", multiple=True, metavar="NAME", help="Leave a dependency out. May be repeated.")
+@click.option(
+    "--fewer-gpus",
+    is_flag=True,
+    help="Import the wheel even if solvers would prefer it to a build that runs on more GPUs.",
+)
+@nvidia_files_option
 @channel_option
 @dry_run_option
 @json_option
@@ -31,15 +48,17 @@ def command(
     python: str | None,
     cuda: str | None,
     without: tuple[str, ...],
+    fewer_gpus: bool,
+    nvidia_files: bool,
     channel: Path,
     dry_run: bool,
     as_json: bool,
 ) -> None:
     """Relink WHEEL, audit it, and publish it as pytorch-cuda-mac or tensorflow-gpu-mac.
 
-    It also makes the alias for add-ons, an environment file, and the cudatoolkit-mac and external cudnn-mac
-    that the channel lacks. After a PyTorch, give the torchvision wheel that goes with it. The wheel itself
-    is never changed.
+    The command also makes an environment file, the alias that add-ons depend on, and cudatoolkit-mac and
+    cudnn-mac if the channel lacks them. After importing PyTorch, you can import the torchvision wheel that
+    goes with it. The wheel file is never changed.
 
     \b
     Examples:
@@ -52,7 +71,7 @@ def command(
     from macgpu.project import find_project
 
     with build_progress() as progress:
-        choices = Choices(python, cuda, without)
+        choices = Choices(python, cuda, without, fewer_gpus, nvidia_files)
         result = import_wheel(wheel, channel, find_project(), choices, progress, dry_run=dry_run)
     package = result.package
     if as_json:
@@ -82,6 +101,6 @@ def command(
         say()
         print_outcomes(result.outcomes)
         if result.environment:
-            say(f"\nIts environment file is {channel / result.environment}")
+            say(f"\nThe environment file is {channel / result.environment}")
     if not result.succeeded:
         raise click.exceptions.Exit(1)
