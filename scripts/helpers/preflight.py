@@ -15,6 +15,7 @@ import cuda_toolkit
 from compiled_build import DRIVER_FRAMEWORKS, Build, Output, capture, clean_environment, step, warn
 from cuda_toolkit import ADVISED_FREE_GIB, LEAST_FREE_GIB
 from cudnn_files import Cudnn, dotted, find_cudnn
+from cudnn_toolkit import toolkit_of
 from macgpu_error import MacgpuError
 from versions import SAME_CUDNN, cudnn_fit, has_prefix, version_key
 
@@ -224,8 +225,13 @@ class Preflight:
         except MacgpuError as error:
             self.fail(error.message, fix)
             return None
+        made_for = toolkit_of(cudnn.library)
         if cudnn_fit(dotted(cudnn.version), series) != SAME_CUDNN:
             self.fail(f"{root} holds cuDNN {dotted(cudnn.version)}, but this build needs {series}.", fix)
+        elif made_for not in (None, self.build.cuda):
+            self.fail(
+                f"{root} holds cuDNN for CUDA {made_for}, but this build is for {self.build.cuda}.", fix
+            )
         return cudnn
 
     def check_folders(self) -> None:

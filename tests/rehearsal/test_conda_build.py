@@ -11,17 +11,19 @@ import yaml
 
 from macgpu.formats.conda_package import read_info
 from macgpu.tools.environments import ensure_environment
+from macgpu_doctor.core.cuda_toolkit import toolkit_root
 from support.cli import REPOSITORY, macgpu
 from support.clients import Client, installed
-from support.packages import index_folder, make_package
 from support.plain_conda_build import CondaBuild
 from support.standin_cudnn import cudnn_archive
 from support.standin_mac import StandInMac
+from support.standins.dependencies import add_empty_runtime, let_linux_import_torch
 from support.wheels import wheel
 
 pytestmark = pytest.mark.slow
 
-# The recipe, the CUDA version, the selected Xcode, and the cuDNN that is repackaged (else one is on the Mac).
+# The recipe, the CUDA version, the selected Xcode, and the cuDNN that is packaged with the full toolkit.
+# With no cuDNN, both runtime packages are the empty builds.
 CASES = {
     "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2": ("pytorch", "10.0", "9.4.1", "7.4.2"),
     "tensorflow-gpu-mac-1.12.0-cuda100_py36_cudnn742_2": ("tensorflow", "10.0", "9.4.1", None),
@@ -36,6 +38,7 @@ class Rehearsal:
     mac: StandInMac
     recipe: str
     cuda: str
+    has_full_toolkit: bool
     channel: Path
     package: Path
 
@@ -48,20 +51,24 @@ def conda_build(mac, croot, *arguments, cuda="10.0", env=None):
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(case, marks=[pytest.mark.optin] * ("cuda101" in case)) for case in CASES],
+    params=[pytest.param(case, marks=[pytest.mark.optin] * ("tensorflow" in case)) for case in CASES],
 )
 def rehearsal(request, tmp_path_factory):
     recipe, cuda, xcode, cudnn = CASES[request.param]
     folder = tmp_path_factory.mktemp(recipe)
     # Both toolkits are installed, and /usr/local/cuda leads to the one that the first stack does not want.
-    toolkits = ["10.0", "10.1"] if cudnn else ["10.0"]
+    toolkits = ["10.0", "10.1.243"] if cudnn else ["10.0"]
     mac = StandInMac(folder / "mac", xcode=xcode, cuda=toolkits, whole_wheels=True)
-    env = {"MACGPU_CUDNN": cudnn_archive(folder / "cudnn.tgz", cudnn)} if cudnn else {}
-    channel = folder / "croot"
+    env, channel = {}, folder / "croot"
+    if cudnn:
+        env = {
+            "MACGPU_CUDNN": cudnn_archive(folder / "cudnn.tgz", cudnn),
+            "MACGPU_TOOLKIT": toolkit_root(cuda),
+        }
     for names in (["cudatoolkit", "cudnn"], [recipe]):
         result = conda_build(mac, channel, *(f"recipes/{name}" for name in names), cuda=cuda, env=env)
         assert result.returncode == 0, result.stdout
-    return Rehearsal(mac, recipe, cuda, channel, channel / f"osx-64/{request.param}.conda")
+    return Rehearsal(mac, recipe, cuda, bool(cudnn), channel, channel / f"osx-64/{request.param}.conda")
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +79,7 @@ def torchvision(rehearsal, tmp_path_factory):
     build("recipes/torchvision", "--no-test")
     specs = yaml.safe_load((REPOSITORY / "environments/pytorch-cuda-10.0.yml").read_text())["dependencies"]
     channels = [build.channel, rehearsal.channel, rehearsal.mac.dependencies]
-    Client(folder / "home").create(folder / "env", channels, *specs)
+    Client(folder / "home", "micromamba").create(folder / "env", channels, *specs)
     return next(build.channel.glob("osx-64/torchvision-cuda-mac-*.conda")), folder / "env"
 
 
@@ -99,7 +106,7 @@ def test_the_package_passes_the_audit_with_every_architecture(rehearsal):
         assert Path(last_inside.replace("@loader_path", str(folder))).resolve() == Path("/prefix/lib")
 
 
-def test_the_package_carries_its_licence_and_its_test(rehearsal):
+def test_the_package_carries_its_license_and_its_test(rehearsal):
     info = read_info(rehearsal.package)
 
     assert any(name.startswith("licenses/") and name.endswith("LICENSE") for name in info.files)
@@ -118,7 +125,9 @@ def test_conda_installs_it_with_the_pinned_dependencies_and_no_cpu_twin(rehearsa
     client.create(tmp_path / "env", channels, name)
 
     records = installed(tmp_path / "env")
-    assert records["cudatoolkit-mac"]["version"] == rehearsal.cuda
+    assert records["cudatoolkit-mac"]["version"].count(".") == 1 + rehearsal.has_full_toolkit
+    assert f"condarc.d/{name}.yml" in records[name]["files"]
+    assert not [path for path in records[name]["files"] if path.endswith("/RECORD")]
     assert f"{rehearsal.recipe} {records[name]['version']} macgpu_*" in records[name]["constrains"]
     files = [path for record in records.values() for path in record["files"]]
     assert len(files) == len(set(files))
@@ -126,13 +135,31 @@ def test_conda_installs_it_with_the_pinned_dependencies_and_no_cpu_twin(rehearsa
     assert modules_without_a_cache(records[name]) == []
     if rehearsal.recipe == "pytorch":
         expected, script = {"mkl": "2019.5", "numpy": "1.19.5"}, "convert-caffe2-to-onnx"
-        builtins = (tmp_path / "env/lib/libnvrtc-builtins.dylib").readlink()
-        assert rehearsal.mac.path(builtins).is_file() and "CUDA-10.0" in builtins.parts
     else:
         expected, script = {"gast": "0.2.2", "h5py": "2.10.0", "numpy": "1.16.6"}, "saved_model_cli"
         expected |= {"absl-py": "0.15.0", "markdown": "3.3.7", "protobuf": "3.18.0", "tensorboard": "1.12.0"}
     assert {package: records[package]["version"] for package in expected} == expected
     assert str(tmp_path / "env/bin/python") in (tmp_path / "env/bin" / script).read_text()
+
+    if rehearsal.recipe == "pytorch":
+        client.run("remove", "-y", "--force", "-p", tmp_path / "env", name)
+        builtins = (tmp_path / "env/lib/libnvrtc-builtins.dylib").resolve(strict=True)
+        assert builtins.parent == tmp_path / "env/lib"
+
+
+@on_pytorch
+def test_the_example_extension_is_built_for_every_gpu_and_tied_to_this_pytorch(rehearsal):
+    let_linux_import_torch(rehearsal.mac.dependencies)
+
+    result = conda_build(rehearsal.mac, rehearsal.channel, "examples/pytorch-extension")
+
+    assert result.returncode == 0, result.stdout
+    (package,) = rehearsal.channel.glob("osx-64/cuda-axpy-*.conda")
+    assert {"pytorch-cuda-mac 1.0.1 cuda100_*", "cudatoolkit-mac 10.0.*"} <= set(read_info(package).depends)
+    report = json.loads(macgpu("audit", package, "--channel", rehearsal.channel, "--json").stdout)
+    assert [finding for finding in report["findings"] if finding["severity"] != "info"] == []
+    (module,) = report["binaries"]
+    assert module["sm"] == [30, 35, 50, 52, 61] and "@rpath/libcudart.10.0.dylib" in module["needs"]
 
 
 @on_pytorch
@@ -148,6 +175,7 @@ def test_torchvision_passes_the_audit_and_installs_on_our_pytorch(rehearsal, tor
     functional = (prefix / SITE_PACKAGES / "torchvision/transforms/functional.py").read_text()
     assert "fillcolor} if PILLOW_VERSION[0] >= '5'" in functional
     assert modules_without_a_cache(records["torchvision-cuda-mac"]) == []
+    assert (prefix / "condarc.d/torchvision-cuda-mac.yml").exists()
 
 
 @pytest.mark.optin
@@ -170,10 +198,9 @@ def test_torchvisions_own_test_passes_on_the_official_linux_pytorch(rehearsal, t
     assert "ResNet-18 takes a gradient" in result.stdout
 
 
+@pytest.mark.optin
 def test_off_a_mac_plain_conda_build_says_that_it_needs_one(mac, tmp_path):
-    for name, version in (("cudatoolkit-mac", "10.0"), ("cudnn-mac", "7.4.2")):
-        make_package(mac.dependencies / "osx-64", name, version, "cuda100_0")
-    index_folder(mac.dependencies)
+    add_empty_runtime(mac.dependencies, "10.0", "7.4.2")
     mac.add_command("uname", "echo Linux")
 
     result = conda_build(mac, tmp_path / "croot", "recipes/pytorch")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.direct_build import DirectBuild, errors
-from support.standin_cudnn import header
+from support.standin_cudnn import cudnn_folder, header
 from support.standin_mac import StandInMac
 
 pytestmark = pytest.mark.slow
@@ -87,6 +87,10 @@ FAULTS = {
     ),
     "cannot link the CUDA driver: ld: file not found": remove("/Library/Frameworks/CUDA.framework"),
     "cuDNN is not in the build's environment": remove("/usr/local/cuda/lib/libcudnn.7.dylib"),
+    "holds cuDNN for CUDA 9.2, but this build is for 10.0": lambda mac: shutil.copy(
+        cudnn_folder(mac.home / "cuda", "7.4.2", cuda="9.2") / "lib/libcudnn.7.dylib",
+        mac.path("/usr/local/cuda/lib"),
+    ),
     "holds no cudnn.h": remove(TOOLKIT + "/include/cudnn.h"),
     "is cuDNN 7.4.2, but its cudnn.h is from 7.6.5": lambda mac: mac.write(
         TOOLKIT + "/include/cudnn.h", header("7.6.5")

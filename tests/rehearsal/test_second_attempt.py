@@ -4,6 +4,7 @@ CMake and make are real. Bazel's cache is a stand-in, so TensorFlow's cases show
 tests/runner/test_second_attempt.py counts the same under `macgpu build`, on the Mac and over SSH.
 """
 
+import hashlib
 import io
 import os
 import re
@@ -17,11 +18,14 @@ from pathlib import Path
 import psutil
 import pytest
 
+from macgpu.formats.conda_package import read_info
 from macgpu_doctor.explain import explain_stream
 from support.cli import REPOSITORY
 from support.direct_build import errors, ready_build
 from support.hosting import wait_for
 from support.standins import nvidia, sources
+from support.standins.conda_build import SOURCES
+from support.standins.dependencies import add_empty_runtime
 
 pytestmark = pytest.mark.slow
 
@@ -121,6 +125,45 @@ def test_a_finished_compile_is_kept_in_private_until_fresh_discards_it(build, tr
     if not tree.commit:  # The recipes share this, and TensorFlow's stand-in is the quickest.
         build.mac.set_free_space(200)
         assert next_attempt(build, MACGPU_FRESH=1) == tree.everything
+
+
+def keep_tensorflows_sources(build, folder):
+    """Fill the folder as `macgpu sources --to` does, and pin the recipe to the stand-in files."""
+    for pinned, name in SOURCES.items():
+        content = (build.mac.state / "sources" / name).read_bytes()
+        sha256 = hashlib.sha256(content).hexdigest()
+        build.change("meta.yaml", pinned, sha256)
+        (folder / "files" / sha256).mkdir(parents=True)
+        (folder / "files" / sha256 / name).write_bytes(content)
+    return folder
+
+
+@on("tensorflow")
+def test_under_conda_build_a_failure_in_packaging_a_new_pin_a_bump_and_kept_sources_start_no_compiler(
+    build, recipe, tree, tmp_path
+):
+    mac, stack = build.mac, build.environment
+    add_empty_runtime(mac.dependencies, stack["cuda_version"], stack["cudnn_version"])
+    variant = [word for path in REPOSITORY.glob(f"variants/{recipe}.yaml") for word in ("-m", path)]
+    command = ["conda", "build", build.recipe, *variant, "--croot", tmp_path / "croot"]
+
+    build.change("meta.yaml", "LICENSE", "NO-SUCH-LICENSE")
+    first = mac.run(*command, cwd=REPOSITORY)
+    assert first.returncode == 1 and "NO-SUCH-LICENSE" in first.stdout, first.stdout
+    assert compiled(build) == tree.everything
+
+    build.change("meta.yaml", "NO-SUCH-LICENSE", "LICENSE")
+    build.change("meta.yaml", "set build_number = ", "set build_number = 7")
+    build.change("meta.yaml", "  run:\n", "  run:\n    - astor >=0.8\n")
+    private = tmp_path / "Ana_Lopez's sources"
+    env = {} if tree.commit else {"MACGPU_SOURCES": keep_tensorflows_sources(build, private)}
+    second = mac.run(*command, cwd=REPOSITORY, env=env)
+    assert second.returncode == 0, second.stdout
+    assert mac.take_compiled() == []
+    (package,) = tmp_path.glob("croot/osx-64/*_7?.conda")
+    info = read_info(package)
+    assert [name for name, content in info.files.items() if b"Ana_Lopez" in content] == []
+    assert f"condarc.d/{info.name}.yml" in info.paths and info.name in info.files["run_exports.json"].decode()
 
 
 def break_files(build, *paths):

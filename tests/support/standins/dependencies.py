@@ -93,6 +93,22 @@ def add_python(channel, python):
     index_folder(channel)
 
 
+def add_empty_runtime(channel, cuda, cudnn):
+    """Stubs of the empty cudatoolkit-mac and cudnn-mac, which save two runs of conda-build."""
+    tag = "cuda" + cuda.replace(".", "")
+    make_package(Path(channel, "osx-64"), "cudatoolkit-mac", cuda, tag + "_0")
+    make_package(Path(channel, "osx-64"), "cudnn-mac", cudnn, tag + "_external_0")
+    index_folder(channel)
+
+
+def let_linux_import_torch(channel):
+    """With this, an extension's setup.py gets PyTorch's real cpp_extension: see trees/sitecustomize.py."""
+    module = (Path(__file__).parent / "trees/sitecustomize.py").read_bytes()
+    files = {f"lib/python{version}/site-packages/sitecustomize.py": module for version in PYTHONS}
+    _stub(channel, "setuptools", "59.0.0", files=files)
+    index_folder(channel)
+
+
 def make_prefix(prefix, python="3.6"):
     """An environment with the first version of each, made without conda."""
     Path(prefix, "conda-meta").mkdir(parents=True)

@@ -119,6 +119,7 @@ def cuda_files(prefix, objects):
     blas = ACCELERATE + "/Versions/A/Accelerate"
     libraries = {
         "libtorch_cuda": {"objects": objects, "needs": ["@rpath/libc10.dylib", *cuda, *cudnn, blas]},
+        "libc10_cuda": {"needs": cuda[:1]},
         "libtorch_global_deps": {"needs": [*cuda, *cudnn]},
         "libcaffe2_nvrtc": {"needs": [install_name(machine.DRIVER), install_name(lib + "/libnvrtc.dylib")]},
     }

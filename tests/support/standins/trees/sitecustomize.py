@@ -1,17 +1,17 @@
 """Lets Linux import the real torch.utils.cpp_extension of a Mac's PyTorch, without PyTorch's binaries."""
 
 import os
-import runpy
 import sys
 import types
 
 folder = os.path.join(os.path.dirname(__file__), "torch")
-torch = sys.modules["torch"] = types.ModuleType("torch")
-torch.__path__ = [folder]
-torch.version = types.SimpleNamespace(**runpy.run_path(os.path.join(folder, "version.py")))
-torch.cuda = types.SimpleNamespace(is_available=lambda: False)
-torch._C = types.SimpleNamespace(_GLIBCXX_USE_CXX11_ABI=False)
-for name in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"):
-    setattr(torch._C, "_PYBIND11_" + name, None)
-torch.utils = sys.modules["torch.utils"] = types.ModuleType("torch.utils")
-torch.utils.__path__ = [os.path.join(folder, "utils")]
+if os.path.isdir(folder):
+    torch = sys.modules["torch"] = types.ModuleType("torch")
+    torch.__path__ = [folder]
+    torch.cuda = types.SimpleNamespace(is_available=lambda: False)
+    torch._C = types.SimpleNamespace(_GLIBCXX_USE_CXX11_ABI=False)
+    for name in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"):
+        setattr(torch._C, "_PYBIND11_" + name, None)
+    torch.utils = sys.modules["torch.utils"] = types.ModuleType("torch.utils")
+    torch.utils.__path__ = [os.path.join(folder, "utils")]
+    __import__("torch.version")
