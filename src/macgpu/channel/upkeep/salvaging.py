@@ -213,4 +213,6 @@ def _name_only(path: str, md5: str) -> Entry:
     match = _PACKAGE.fullmatch(stem := layout.stem_of(filename))
     name, version, build = match.groups() if match else (stem, "0", "0")
     record = {"build": build, "build_number": 0, "md5": md5, "name": name, "sha256": "", "size": 0}
-    return Entry.from_record(filename, subdir, {**record, "version": version})
+    return Entry.from_record(
+        filename, subdir, {**record, "subdir": subdir.rpartition("/")[2], "version": version}
+    )
