@@ -160,8 +160,9 @@ def test_a_revoked_token_installs_nothing(site, tmp_path, kind):
     assert site.server.log.read_text().endswith(" 401\n")
 
 
-def test_the_lines_for_conda_alone(site, tmp_path):
-    client = site.lookalikes.furnish(Client(tmp_path, "conda-4.9"))
+@pytest.mark.parametrize("kind", clients("conda-4.9", "conda"))
+def test_the_lines_for_conda_alone(site, tmp_path, kind):
+    client = site.lookalikes.furnish(Client(tmp_path, kind))
     client.shell(doc_block("use.md", "conda config").replace(EXAMPLE, site.server.origin))
     entry = doc_block("use.md", "machine ").replace("conda.example.org", "127.0.0.1")
     (tmp_path / ".netrc").write_text(entry.replace("NAME", "alice").replace("TOKEN", site.token))

@@ -166,3 +166,14 @@ def test_the_words_name_the_setting_and_its_sources():
 )
 def test_an_answer_without_settings_is_unknown(text):
     assert conda_settings.parse_conda(text, text) is None
+
+
+@pytest.mark.parametrize("alias", [{}, {"channel_alias": "https://mirror.example"}])
+def test_a_final_setting_that_hides_the_address_is_blamed_and_not_the_alias(alias):
+    company = {"custom_channels": {"lab": "https://lab.example"}, **alias}
+    sources = {"/etc/conda/condarc": company, "macgpu.yml": {"custom_channels": {"macgpu": "https://h"}}}
+    for wanted in (None, "https://h/macgpu"):
+        (obstacle,) = obstacles(conda_settings.Settings(company, sources), "macgpu", wanted)
+        message, fix = describe(obstacle)
+        assert message.startswith("`custom_channels: #!final` in /etc/conda/condarc makes conda ignore")
+        assert fix.startswith("Remove the `#!final`")

@@ -178,6 +178,11 @@ def route(settings, name=CHANNEL):
     return Route(found.urls, "", []) if is_public else found
 
 
+def leads_to(settings, name, url):
+    # type: (Settings, str, str) -> bool
+    return set(route(settings, name).urls) == {_url(url)}
+
+
 def _listed(settings, entries):
     # type: (Settings, list[str]) -> set[str]
     """The URLs in a list of channels, where each is a name, a URL or a folder."""
@@ -247,7 +252,7 @@ def obstacles(settings, name=CHANNEL, wanted_url=None):
     found = route(settings, name)
     if wanted_url is None:
         elsewhere = _silencers(settings, name) if found.setting in ("", "channel_alias") else []
-    elif set(found.urls) != {_url(wanted_url)}:
+    elif not leads_to(settings, name, wanted_url):
         elsewhere = _silencers(settings, name) or [Obstacle(name, found.setting, found.sources)]
     else:
         elsewhere = []

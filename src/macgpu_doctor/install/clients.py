@@ -118,6 +118,13 @@ def open_client(kind, program, version):
     return Client(kind, program, version, settings)
 
 
+def forget_indexes(client):
+    # type: (Client) -> None
+    """micromamba, and the mamba that shares conda's cache, keep an index under the channel's name. After a
+    change of address they would go on using the old one."""
+    _machine(root_variables(client.program)).run([client.program, "clean", "--index-cache", "--yes"])
+
+
 def find_client():
     # type: () -> tuple[Client | None, list[str]]
     """conda, or else micromamba. Also a sentence about each program that was passed over."""

@@ -85,7 +85,15 @@ class Connection(object):
                 "Rename the disk or the folder, and connect again.",
             )
         if self.client:
+            if not self._dry_run and self._replaces_an_address(self.client):
+                clients.forget_indexes(self.client)
             self._check(self.client)
+
+    def _replaces_an_address(self, client):
+        # type: (clients.Client) -> bool
+        before, url = client.settings, settings_file.client_url(self.source.url)
+        had_one = not client.is_conda or conda_settings.route(before).setting.startswith("custom")
+        return had_one and not conda_settings.leads_to(before, CHANNEL, url)
 
     def _settings(self, client):
         # type: (clients.Client) -> Settings
