@@ -45,7 +45,7 @@ def test_a_library_that_dropped_a_symbol_of_our_package_is_the_one_to_go(upstrea
         upstream.add("base", version, files={"lib/libbase.dylib": linked({}, exports, install_name=BASE)})
     files = {"lib/libours.dylib": linked({BASE: ["_old"]}, rpaths=["@loader_path"])}
     run("publish", make_package(tmp_path, "ours", depends=["base"], files=files), channel=channel)
-    (finding,) = upstream.report(upstream.file("ours"), channel=channel)["findings"]
+    (finding,) = upstream.report(upstream.file("ours"), "--update", channel=channel)["findings"]
     assert finding["subject"] == "base-3.0-0" and "_old" in finding["message"]
     assert pins(channel) == ["base=2.0=0", "ours=1.0=0"]
 

@@ -21,8 +21,11 @@ from support.packages import make_package
 
 pytestmark = pytest.mark.slow
 
-CLIENTS = ["conda", "conda-4.9", "micromamba"]
-LAB = "name: lab\nchannels: [macgpu, conda-forge]\ndependencies: [python=3.7, ours]\n"
+# test_pip_clients.py installs smaller locks with all three in every run.
+CLIENTS = ["micromamba", *(pytest.param(kind, marks=pytest.mark.optin) for kind in ("conda", "conda-4.9"))]
+LAB = (
+    "name: lab\nchannels: [macgpu, conda-forge]\ndependencies: [python=3.7, ours, pip: [tabulate==0.8.10]]\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +63,7 @@ def assert_as_audited(client, channel):
         assert hashlib.sha256(archive.read_bytes()).hexdigest() == entry.sha256
     assert (prefix / "lib/libz.1.dylib").read_bytes().startswith(b"\xcf\xfa\xed\xfe")
     assert (prefix / "lib/python3.7/site-packages/typing_extensions.py").is_file()
+    assert (prefix / "lib/python3.7/site-packages/tabulate.py").is_file()
     assert (prefix / "share/ours").read_bytes() == b"ours"
 
 
@@ -75,6 +79,7 @@ def test_the_lock_installs_from_the_server(channel, tmp_path, kind):
     assert_as_audited(client, channel)
 
 
+@pytest.mark.optin
 @pytest.mark.parametrize("kind", CLIENTS)
 def test_the_explicit_file_installs_from_a_mirror_with_no_network(channel, stick, tmp_path, kind):
     client = Client(tmp_path, kind)

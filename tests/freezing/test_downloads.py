@@ -54,7 +54,7 @@ def test_downloads_run_together_and_neither_address_nor_login_is_stored(upstream
 @pytest.mark.parametrize(
     ("answer", "said"),
     [
-        (lambda request, data: request.send_error(404) is None, "the server answered 404"),
+        (lambda request, data: request.send_error(404) is None, "HTTP 404"),
         (lambda request, data: send(request, data[::-1], len(data)), "hashes of its record"),
     ],
     ids=["withdrawn", "other bytes"],
@@ -72,7 +72,7 @@ def test_a_cut_download_is_tried_again_and_a_dry_runs_files_serve_the_real_one(u
 
     def cut_the_first(request):
         asked.append(request.path)
-        return len(asked) == 1 and send(request, data[:400_000], len(data))
+        return len(asked) == 1 and send(request, data[:1000], len(data))
 
     with over_http(upstream, cut_the_first):
         upstream.freeze(upstream.file("big"), "--dry-run", channel=channel)

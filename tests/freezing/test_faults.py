@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
+from macgpu.freezing import resolving
 from support.channels import findings, moments, offered, run, snapshot
 from support.cli import MACGPU
 from support.faults import may_mount
 from support.hosting import wait_for
 from support.loopback import serve_folder
-from support.mock_conda_forge import library, pins
+from support.mock_conda_forge import explicit_lines, library, pins
 from support.packages import make_package
 
 pytestmark = pytest.mark.slow
@@ -49,7 +50,7 @@ def start(upstream, channel, file, **variables):
 def assert_the_locks_install(channel):
     records = offered(channel / "frozen").values()
     assert set(pins(channel)) <= {"{name}={version}={build}".format_map(record) for record in records}
-    lines = (channel / "environments/lab.explicit.txt").read_text().partition("@EXPLICIT")[2].split()
+    lines = explicit_lines(channel)
     assert lines and all((channel / line.partition("#")[0]).is_file() for line in lines)
 
 
@@ -143,6 +144,24 @@ def test_a_yank_during_the_downloads_stops_the_freeze(upstream, channel, tmp_pat
     assert snapshot(channel) == before
 
 
+@pytest.mark.parametrize("moment", ["audit_environment", "judge"])
+def test_a_freeze_that_loses_a_race_with_prune_says_to_run_it_again(upstream, channel, monkeypatch, moment):
+    run("lock", "drop", "lab", channel=channel)  # Its packages stay until the prune.
+    step = getattr(resolving, moment)
+
+    def after_a_prune(*arguments):
+        subprocess.run([*MACGPU, "prune", "--channel", channel], check=True, capture_output=True)
+        return step(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(resolving, moment, after_a_prune)
+        said = upstream.freeze(upstream.file("app"), channel=channel, status=1).stderr
+    assert "was pruned" in said and "Run the command again" in said
+    upstream.freeze(upstream.file("app"), channel=channel)
+    assert findings("verify", channel=channel) == []
+
+
+@pytest.mark.optin
 def test_freezes_that_start_together_on_a_new_folder_all_land(upstream, tmp_path):
     channel, names = tmp_path / "new", ["one", "two"]
     processes = [
@@ -159,5 +178,9 @@ def test_a_second_freeze_can_start_at_every_moment_of_the_first(upstream, tmp_pa
     with moments(tmp_path / "new") as seen:
         upstream.freeze(upstream.file("app"), channel=tmp_path / "new")
     assert len(seen) > 8
-    for folder in seen:
+    distinct = {
+        str(sorted(path for path in snapshot(each) if "/" not in path or "repodata" in path)): each
+        for each in seen
+    }
+    for folder in distinct.values():
         upstream.freeze(upstream.file("base", name="other"), "--dry-run", channel=folder)

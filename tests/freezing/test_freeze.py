@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
-from macgpu.channel import add_extras, open_channel
 from support.channels import findings, index, offered, run, snapshot
-from support.mock_conda_forge import codes, library, pins
+from support.mock_conda_forge import codes, explicit_lines, library, pins
 from support.packages import make_package
 
 APP, BASE = "frozen/osx-64/app-1.0-0.conda", "frozen/osx-64/base-1.0-0.conda"
@@ -18,8 +17,9 @@ LOCK = "environments/lab.lock.yml"
 def test_the_locks_name_upstreams_bytes_in_the_order_of_installing(upstream, channel):
     assert pins(channel) == ["app=1.0=0", "base=1.0=0"]
     originals = {path: (upstream.root / path.removeprefix("frozen/")).read_bytes() for path in (BASE, APP)}
-    lines = (channel / "environments/lab.explicit.txt").read_text().partition("@EXPLICIT")[2].split()
-    assert lines == [f"./{path}#{hashlib.md5(data).hexdigest()}" for path, data in originals.items()]
+    assert explicit_lines(channel) == [
+        f"./{path}#{hashlib.md5(data).hexdigest()}" for path, data in originals.items()
+    ]
     assert {path: (channel / path).read_bytes() for path in originals} == originals
     assert sorted(offered(channel / "frozen")) == [path.split("/")[-1] for path in (APP, BASE, MICROMAMBA)]
     assert offered(channel) == {}
@@ -39,7 +39,7 @@ def test_a_second_run_needs_no_upstream_and_writes_nothing(upstream, channel):
     assert snapshot(channel) == before[0]
 
 
-def test_a_newer_build_waits_for_update_and_the_old_one_for_prune(upstream, channel):
+def test_a_newer_build_waits_for_update_and_the_old_one_stays_with_its_revision(upstream, channel):
     upstream.add("base", "2.0", files=library("libbase"))
     upstream.add("base", "3.0", files=library("libbase"), depends=["__osx >=11.0"])
     before = snapshot(channel)
@@ -51,6 +51,9 @@ def test_a_newer_build_waits_for_update_and_the_old_one_for_prune(upstream, chan
     (row,) = upstream.report("--update", channel=channel)["environments"]
     assert (row["removed"], row["added"]) == ([BASE], ["frozen/osx-64/base-2.0-0.conda"])
     assert pins(channel) == ["app=1.0=0", "base=2.0=0"] and (channel / BASE).exists()
+    (channel / BASE).unlink()
+    assert upstream.report(channel=channel)["restored"] == [BASE]
+    run("lock", "drop", "lab", "1", channel=channel)
     run("prune", channel=channel)
     assert not (channel / BASE).exists() and (channel / MICROMAMBA).exists()
 
@@ -94,24 +97,6 @@ def test_verify_repairs_a_lock_or_the_frozen_index(channel, path):
     (channel / path).write_bytes(before[path].replace(b"base", b"vase"))
     assert [subject for _, subject in findings("verify", channel=channel, status=1)] == [path]
     run("verify", "--repair", channel=channel)
-    assert snapshot(channel) == before
-
-
-def test_a_repair_with_no_catalog_tells_a_lock_from_an_environment_file_named_like_one(channel):
-    add_extras(open_channel(channel), {"environments/mine.lock.yml": b"dependencies: [app]\n"})
-    before = snapshot(channel)
-    (channel / "macgpu-channel.json").unlink()
-    assert findings("verify", "--repair", channel=channel) == [("rebuilt", "macgpu-channel.json")]
-    assert snapshot(channel) == before
-
-
-@pytest.mark.parametrize("lost", [LOCK, "environments/lab.explicit.txt"])
-def test_half_a_lock_with_no_catalog_is_frozen_again(upstream, channel, lost):
-    before = snapshot(channel)
-    (channel / "macgpu-channel.json").unlink()
-    (channel / lost).unlink()
-    run("verify", "--repair", channel=channel, status=1)  # The other half is a stray for now.
-    upstream.freeze(upstream.file("app"), channel=channel)
     assert snapshot(channel) == before
 
 

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 from unittest.mock import patch
 
 from support.channels import run
 from support.machos import assemble
 from support.packages import index_folder, make_package
+from support.wheels import make_wheel
 
 
 def library(name, **options):
@@ -18,11 +20,25 @@ def library(name, **options):
 
 
 class Upstream:
-    """It starts with `app`, which links to `base`, and with a micromamba."""
+    """It starts with `app`, which links to `base`, and with a micromamba, or as a copy of `start`.
 
-    def __init__(self, folder):
+    pip looks only in the folder `wheels`.
+    """
+
+    def __init__(self, folder, start=None):
         self.folder, self.root = Path(folder), Path(folder, "forge")
         self.env = {"MACGPU_CONDA_FORGE": str(self.root), "MACGPU_CACHE": str(self.folder / "cache")}
+        self.wheels = self.folder / "wheels"
+        self.wheels.mkdir(parents=True, exist_ok=True)
+        self.env |= {
+            "PIP_CONFIG_FILE": os.devnull,
+            "PIP_NO_INDEX": "1",
+            "PIP_FIND_LINKS": self.wheels.as_uri(),
+        }
+        self.env |= {"PIP_INDEX_URL": "", "PIP_EXTRA_INDEX_URL": ""}
+        if start:
+            shutil.copytree(start.root, self.root)
+            return
         self.add("base", files=library("libbase"))
         self.add("app", depends=["base"], files=library("libapp", needs=["@rpath/libbase.dylib"]))
         self.add("micromamba", "2.5.0", suffix=".tar.bz2", files={"bin/micromamba": assemble(kind="execute")})
@@ -31,6 +47,10 @@ class Upstream:
         path = make_package(self.root / subdir, name, version, build, subdir=subdir, **options)
         index_folder(self.root)
         return path
+
+    def wheel(self, name, version="1.0", requires=(), files=None, tag="py3-none-any", folder=None, **options):
+        files = {f"{name.replace('-', '_')}.py": f"VERSION = {version!r}\n"} if files is None else files
+        return make_wheel(folder or self.wheels, name, version, files, tag=tag, requires=requires, **options)
 
     def remove(self, filename):
         (self.root / "osx-64" / filename).unlink()
@@ -43,10 +63,12 @@ class Upstream:
         document["packages.conda"][filename].update(changes)
         path.write_text(json.dumps(document))
 
-    def file(self, *specs, name="lab"):
+    def file(self, *specs, name="lab", pip=(), path=None, **sections):
         """Write an environment file."""
-        path = self.folder / f"{name}.yml"
-        path.write_text(f"name: {name}\ndependencies:\n" + "".join(f"  - {spec}\n" for spec in specs))
+        path = self.folder / (path or f"{name}.yml")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        dependencies = [*specs, *[{"pip": list(pip)}] * bool(pip)]
+        path.write_text(json.dumps({"name": name, "dependencies": dependencies, **sections}))
         return path
 
     def freeze(self, *arguments, channel, status=0):
@@ -61,6 +83,22 @@ def pins(channel, name="lab"):
     """The lines of a lock, as NAME=VERSION=BUILD."""
     text = Path(channel, "environments", f"{name}.lock.yml").read_text()
     return ["=".join(parts) for parts in re.findall(r'- "(.+)==(.+)=(.+)\[md5=\w+\]"', text)]
+
+
+def versions(channel, name="lab"):
+    return dict(pin.split("=")[:2] for pin in pins(channel, name))
+
+
+def explicit_lines(channel, name="lab"):
+    lines = Path(channel, "environments", f"{name}.explicit.txt").read_text().splitlines()
+    return [line for line in lines if line.startswith("./")]
+
+
+def said(report, code):
+    """The messages and fixes of a report's findings with this code."""
+    return "\n".join(
+        f"{each['message']}\n{each['fix']}" for each in report["findings"] if each["code"] == code
+    )
 
 
 def codes(report):

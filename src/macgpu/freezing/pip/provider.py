@@ -1,6 +1,6 @@
 """What resolvelib, the resolver that pip uses, is told about projects, their releases and their needs."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -75,7 +75,7 @@ class Provider(AbstractProvider[Need, Choice, Key]):
     releases: Callable[[str, SpecifierSet], Iterable[Release]]
     requirements: Callable[[Release, str], Sequence[str] | None]
     """Its Requires-Dist lines, as far as an extra or "" needs them. None if it needs another Python."""
-    without: Collection[str]
+    without: set[str]
     origins: dict[str, str] = field(default_factory=dict)
     """For each project that another one needs, the first that was seen to need it."""
     left_out: set[str] = field(default_factory=set)

@@ -19,15 +19,14 @@ from macgpu.freezing.pip.provider import Release
 from macgpu.freezing.pip.section import PipEntry, PipSection
 from macgpu.freezing.pip.supplied import Supplied
 from macgpu.freezing.pip.wheels import Wheels, wheel_of
-from macgpu_doctor.core.frameworks import Framework
 
 
 class NeedsFramework(Exception):
     """A wheel needs a framework that the conda packages lack. PyPI's build of it would use only the CPU."""
 
-    def __init__(self, framework: Framework, needed_by: str = "") -> None:
-        super().__init__(framework.title)
-        self.framework, self.needed_by = framework, needed_by
+    def __init__(self, project: str, needed_by: str = "") -> None:
+        super().__init__(project)
+        self.project, self.framework, self.needed_by = project, BY_PIP_NAME[project], needed_by
 
 
 class OnlySource(Exception):
@@ -104,7 +103,7 @@ class Releases:
         asked = [each for each in (*self._entries, *self._constraints) if each.name == name]
         supplied = self.around.supplied.get(name)
         if name in BY_PIP_NAME and not supplied:
-            raise NeedsFramework(BY_PIP_NAME[name])
+            raise NeedsFramework(name)
         if name in self.loosened:
             target, asked = str(asked[0].requirement.specifier), []
         for each in asked:

@@ -36,13 +36,24 @@ def choose_wheels(releases: Releases, without: Collection[str]) -> Chosen:
     entries = [entry for entry in releases.section.entries if entry.applies(python)]
     given_up = {entry.name: why for entry in entries if (why := _file_fault(entry, releases))}
     reasons: dict[str, str] = {}
-    provider = Provider(python, releases, releases.requirements, without)
+    unbuilt: list[Unmet] = []
+    provider = Provider(python, releases, releases.requirements, {*without})
     while True:
         wanted = [entry for entry in entries if entry.name not in given_up]
-        result = _resolve(provider, wanted, releases.loosened)
+        roots = {entry.name: entry for entry in wanted}
+        try:
+            result = _resolve(provider, wanted, releases.loosened)
+        except OnlySource as error:
+            name, root = str(error), _root(str(error), roots, provider)
+            reason = f"{name} is published only as source code"
+            if name in roots:
+                given_up[name] = reason
+            else:
+                unbuilt.append(Unmet(root.text, name, f"it needs {name}, and {reason}"))
+            provider.without.add(name)
+            continue
         if isinstance(result, dict):
             break
-        roots = {entry.name: entry for entry in wanted}
         suspects = [_root(parent.name if parent else need.name, roots, provider) for need, parent in result]
         pinned = [
             each for each in suspects if each.requirement.specifier and each.name not in releases.loosened
@@ -57,7 +68,7 @@ def choose_wheels(releases: Releases, without: Collection[str]) -> Chosen:
     chosen = Chosen({name: each.release for (name, _), each in result.items()})
     for name, release in chosen.releases.items():
         chosen.needs[name] = {need.name for need in provider.get_dependencies(Choice(release, ""))}
-    chosen.left_out = provider.left_out
+    chosen.left_out, chosen.unmet = provider.left_out, unbuilt
     for entry in entries:
         if entry.name in given_up:
             is_foreign = not entry.url and releases.index.project(entry.name).is_for_other_systems
@@ -98,15 +109,8 @@ def _resolve(
         return dict(Resolver(provider, BaseReporter[Need, Choice, Key]()).resolve(needs, MAX_ROUNDS).mapping)
     except ResolutionImpossible as error:
         return [(cause.requirement, cause.parent) for cause in error.causes]
-    except OnlySource as error:
-        return [(Need(str(error), SpecifierSet()), None)]
     except NeedsFramework as error:
-        users = (
-            user for name, user in provider.origins.items() if name not in {each.name for each in entries}
-        )
-        raise NeedsFramework(
-            error.framework, provider.origins.get(error.framework.module) or [*users][-1]
-        ) from None
+        raise NeedsFramework(error.project, provider.origins[error.project]) from None
     except ResolutionTooDeep:
         raise MacgpuError(
             f"No set of wheels for the `pip:` section was found in {MAX_ROUNDS:,} steps.",
@@ -145,9 +149,7 @@ def _reason(causes: Sequence[_Cause], releases: Releases) -> str:
         return ", and ".join([*clauses, f"conda supplies {supplied.entry.name} {supplied.entry.version}"])
     project = releases.index.project(need.name)
     versions = [wheel.version for wheel in project.wheels]
-    if project.is_source_only:
-        fault = f"{need.name} is published only as source code"
-    elif project.is_for_other_systems:
+    if project.is_for_other_systems:
         fault = f"{need.name} exists only for other systems than macOS"
     elif not (project.platforms or project.has_source):
         fault = f"no package index or folder has {need.name}"
