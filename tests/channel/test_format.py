@@ -11,7 +11,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from macgpu.channel import layout, open_channel
+from macgpu.channel import add_extras, layout, open_channel
 from macgpu.checksums import checksums
 from macgpu.cli import cli
 from support.channels import findings, lose_catalogs, offered, run, snapshot
@@ -118,11 +118,16 @@ def test_a_version_2_catalog_that_is_older_than_the_indexes_undoes_no_yank(versi
     assert set(offered(version_2)) == {"app-1.0-0.conda"}
 
 
-def test_a_secret_that_an_earlier_release_published_is_found(version_2, tmp_path):
-    text = b"channels: [https://ann:hunter2secret@example.org/c]\ndependencies: [app]\n"
-    (version_2 / "environments/lab.yml").write_bytes(text)
-    assert ("published-secret", "environments/lab.yml") in findings("verify", channel=version_2, status=1)
-    assert "hunter2" not in run("verify", channel=version_2, status=1).output
+@pytest.mark.slow
+def test_a_secret_that_an_earlier_release_published_is_found_and_not_mirrored(channel, tmp_path, monkeypatch):
+    text = b"channels: [https://ann:hunter2secret@example.org/c]\ndependencies: [base]\n"
+    monkeypatch.setattr("macgpu.channel.storage.extras.require_no_secret", lambda *arguments: None)
+    add_extras(open_channel(channel), {"environments/lab.yml": text})
+    assert findings("verify", channel=channel, status=1) == [("published-secret", "environments/lab.yml")]
+    for command in (["verify"], ["mirror", tmp_path / "copy"]):
+        output = run(*command, channel=channel, status=1).output
+        assert "environments/lab.yml" in output and "hunter2" not in output
+    assert not (tmp_path / "copy").exists()
 
 
 @pytest.fixture

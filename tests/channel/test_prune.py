@@ -1,5 +1,9 @@
 """`macgpu prune` deletes files, and keeps their names."""
 
+import errno
+import shutil
+from pathlib import Path
+
 from macgpu.channel import open_channel
 from support.channels import findings, index, offered, run, snapshot
 from support.locks import add_lock
@@ -47,6 +51,21 @@ def test_what_a_lock_names_stays_and_so_does_micromamba(channel):
     run("lock", "drop", "a", 1, channel=channel)
     assert pruned(channel) == {BASE, "frozen/noarch/six-1.0-0.conda"}
     assert list(index(channel, "frozen/noarch")["packages.conda"]) == ["six-2.0-0.conda"]
+    assert findings("verify", channel=channel) == []
+
+
+def test_a_mirror_with_no_room_even_for_its_private_folder_is_pruned(channel, monkeypatch):
+    run("yank", BASE, "--reason", "Old", channel=channel)
+    shutil.rmtree(channel / ".macgpu")
+    mkdir = Path.mkdir
+
+    def only_with_room(folder, *arguments, **options):
+        if (channel / BASE).exists() and not folder.exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        mkdir(folder, *arguments, **options)
+
+    monkeypatch.setattr(Path, "mkdir", only_with_room)
+    assert pruned(channel) == {BASE}
     assert findings("verify", channel=channel) == []
 
 

@@ -51,12 +51,13 @@ def read_row(kind: type, row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def write_row(value: object, *, only_sparse: bool = False) -> dict[str, Any]:
-    row = {}
+    row, held = {}, vars(value)
     for name, column in columns(type(value)).items():  # type: ignore[arg-type]
-        held = getattr(value, name)
-        if held != column.default or not (column.is_sparse or only_sparse):
-            is_nested = isinstance(held, tuple) and held and is_dataclass(held[0])
-            row[name] = list(map(asdict, held)) if is_nested else held
+        if (each := held[name]) != column.default:
+            is_nested = type(each) is tuple and is_dataclass(each[0])
+            row[name] = list(map(asdict, each)) if is_nested else each
+        elif not (only_sparse or column.is_sparse):
+            row[name] = each
     return row
 
 
