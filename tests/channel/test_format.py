@@ -100,9 +100,12 @@ def test_a_version_2_mirror_with_no_catalog_is_repaired(version_2, make):
     before, indexed = open_channel(version_2).catalog(), offered(version_2)
     shutil.rmtree(version_2 / ".macgpu")
     lose_catalogs(version_2)
-    run("verify", "--repair", channel=version_2)
+    report = run("verify", "--repair", channel=version_2).stdout
+    assert "only its name is known" in report and "are lost, so the file was taken as it was found" in report
     assert (open_channel(version_2).catalog().locks, offered(version_2)) == (before.locks, indexed)
     assert "name-taken" in run("publish", make("gone", files={"a": b""}), channel=version_2, status=1).stderr
+    run("patch", "gone-1.0-0", "--depends", "six", "--reason", "Only its name is left", channel=version_2)
+    assert findings("verify", "--repair", channel=version_2) == []
 
 
 @pytest.mark.parametrize("is_upgraded", [False, True])

@@ -27,7 +27,6 @@ class World:
         self.yanked, self.patched, self.pruned = {}, {}, set()  # With the reason, and the spec.
         self.locks = {}  # {name: {revision: (version of six, our packages)}}
         self.frozen = set()  # The versions of six whose files are there.
-        self.hashless = set()  # Pruned names of which not even the original can be published again.
         self.catalogs = []
 
     def run(self, *words, works=True):
@@ -41,9 +40,9 @@ class World:
 
     def do_publish(self):
         name = self.pick("abcde")
-        self.run("publish", self.package(name), works=name not in self.hashless)
+        self.run("publish", self.package(name))
         self.names.add(name)
-        self.pruned -= {name} - self.hashless
+        self.pruned.discard(name)
 
     def do_publish_other_bytes(self):
         name = self.pick(self.names)
@@ -61,7 +60,7 @@ class World:
             del self.yanked[name]
 
     def do_patch(self):
-        name = self.pick(self.names)
+        name = self.pick(self.names - self.pruned)
         if self.patched.pop(name, None):
             self.run("patch", f"{name}-1.0-0", "--undo")
         else:
@@ -116,8 +115,6 @@ class World:
         lose_catalogs(self.folder)
         self.run("verify", "--repair")
         self.yanked = dict.fromkeys(self.yanked, LOST_REASON)
-        self.patched = {name: spec for name, spec in self.patched.items() if name not in self.yanked}
-        self.hashless |= self.pruned
         self.locks = {name: {max(each): each[max(each)]} for name, each in self.locks.items()}
         self.catalogs = []
         shutil.rmtree(self.mirror, ignore_errors=True)  # It would rightly refuse a channel that knows less.
@@ -154,7 +151,8 @@ class World:
             "publish": 6,
             "freeze": 6,
             "prune": 3,
-            **dict.fromkeys(["publish_other_bytes", "yank", "patch"], 3 * bool(self.names)),
+            **dict.fromkeys(["publish_other_bytes", "yank"], 3 * bool(self.names)),
+            "patch": 3 * bool(self.names - self.pruned),
             "undo_yank": 2 * bool(self.yanked),
             **dict.fromkeys(["restore", "drop"], 3 * bool(self.locks)),
             "damage_one_copy": 3 * bool(self.catalogs),

@@ -67,7 +67,7 @@ def test_passes_and_failures_show_beside_the_exact_build(torch, report):
     assert results(torch) == {"1": [("GT 650M", False, "convolution"), (GPU, True, "")]}
     listing, page = run("list", channel=torch).stdout, (torch / "index.html").read_text()
     assert f"passed on {PLACE} (17G" in listing and "failed on GT 650M" in listing
-    assert f"smoke passed</span> {PLACE} (17G" in page and "smoke failed</span> GT 650M" in page
+    assert f"passed</span> {PLACE} (17G" in page and "failed</span> GT 650M" in page
 
 
 def test_a_dry_run_and_a_repeat_change_nothing(torch, report):

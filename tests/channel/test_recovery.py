@@ -134,7 +134,6 @@ def test_two_older_copies_undo_nothing_that_the_indexes_and_locks_state(full, ma
     assert losses.keys() == {CATALOG, OLD, GONE, PATCHED, LOCK}
     assert "Revision 2 is lost" in losses[LOCK]
     assert [lock.revision for lock in open_channel(full).catalog().revisions("lab")] == [1, 3]
-    run("publish", made / "built/gone-1.0-0.conda", channel=full)  # The older catalog still had its hash.
 
 
 def test_an_older_catalog_does_not_stand_in_for_a_lost_index_in_silence(full, made):
@@ -156,11 +155,12 @@ def test_with_no_copy_left_all_that_clients_see_is_kept_and_each_loss_is_named(f
     assert after.package(OLD).yank_reason == LOST_REASON
     for name in ("gone", "old"):
         assert "name-taken" in run("publish", make(name), channel=full, status=1).stderr
+    assert "Restored" in run("publish", made / "built/gone-1.0-0.conda", channel=full).stdout
     assert findings("verify", "--repair", channel=full) == []
     assert stated(full) == stated(made / "now")
 
 
-@pytest.mark.parametrize("path", [APP, PATCHED, "frozen/noarch/six-3.0-0.conda"])
+@pytest.mark.parametrize("path", [APP, PATCHED, OLD, "frozen/noarch/six-3.0-0.conda"])
 def test_an_altered_file_never_replaces_the_hash_in_an_index(full, made, path):
     make_package((full / path).parent, *layout.stem_of(path.rpartition("/")[2]).split("-"), files={"a": b""})
     make_package(full / "osx-64", "stray")
@@ -171,7 +171,8 @@ def test_an_altered_file_never_replaces_the_hash_in_an_index(full, made, path):
     shutil.copy(made / "now" / path, full / path)
     run("verify", "--repair", channel=full, status=1)
     assert stated(full) == stated(made / "now")
-    assert {(entry.audit, entry.from_index) for entry in open_channel(full).entries()} == {("passed", False)}
+    present = [entry for entry in open_channel(full).entries() if not entry.pruned]
+    assert {(entry.audit, entry.from_index) for entry in present} == {("passed", False)}
 
 
 def test_publishing_the_original_of_a_patched_package_keeps_the_patch(full, made):

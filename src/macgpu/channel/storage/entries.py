@@ -183,8 +183,8 @@ class Entry:
     def with_upkeep_of(self, known: "Entry") -> "Entry":
         """For an entry that was read from the file again: add what no file holds."""
         upkeep = {name: getattr(known, name) for name, column in columns(Entry).items() if column.is_upkeep}
-        patches = self.patches_to(known.record) if known.from_index else known.patches
-        return replace(self, **upkeep).with_patches(patches)
+        entry = replace(self, **upkeep).with_patches(known.patches)
+        return entry.with_patches(entry.patches_to(known.record)) if known.from_index else entry
 
     def patches_to(self, record: Mapping[str, Any]) -> Iterator[Patch]:
         """The patches that turn the file's own record into `record`. A known patch keeps its reason."""

@@ -1,7 +1,8 @@
 """repodata.json, with the records that conda-index would write.
 
-Its `info` also has a stamp, which names the catalog that it was made from. Clients ignore the stamp. It lets
-macgpu tell a catalog that is older than the index from an index that was altered.
+Its `info` has two more keys, which clients ignore. One is a stamp that names the catalog it was made from, so
+that a catalog which is older than the index can be told from an index that was altered. The other keeps the
+records of the removed files, so that their hashes outlast even both copies of the catalog.
 """
 
 import json
@@ -12,6 +13,7 @@ from typing import Any
 from macgpu.channel.storage.entries import Entry
 
 STAMP_KEY = "macgpu_catalog"
+REMOVED_KEY = "macgpu_removed"
 _STAMP = re.compile(rf'"{STAMP_KEY}":\s*"([0-9a-f]+)"'.encode())
 
 # Keys of a package's index.json that conda-index leaves out of its record.
@@ -49,6 +51,8 @@ def index_document(subdir: str, entries: Iterable[Entry], stamp: str) -> dict[st
             continue
         if entry.yanked or entry.pruned:
             document["removed"].append(entry.filename)
+            if stamp:
+                document["info"].setdefault(REMOVED_KEY, {})[entry.filename] = entry.record
         else:
             section = "packages.conda" if entry.filename.endswith(".conda") else "packages"
             document[section][entry.filename] = entry.record

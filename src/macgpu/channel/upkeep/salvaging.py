@@ -18,14 +18,13 @@ from macgpu.channel.storage.channel import Channel
 from macgpu.channel.storage.copies import Copies
 from macgpu.channel.storage.entries import LOST_REASON, Entry
 from macgpu.channel.storage.history import with_history
-from macgpu.channel.storage.indexes import index_record, indexed_records
+from macgpu.channel.storage.indexes import REMOVED_KEY, index_record, indexed_records
 from macgpu.channel.storage.locks import Lock
 from macgpu.channel.upkeep.lock_reading import StatedLock, stated_locks
 from macgpu.checksums import checksums, file_digest
 from macgpu.findings import Finding
 from macgpu.formats.archives import ArchiveError
 from macgpu.formats.conda_package import read_index
-from macgpu_doctor.core.wording import listing
 
 _PACKAGE = re.compile(r"(.+)-([^-]+)-([^-]+)")
 
@@ -42,14 +41,16 @@ def salvage(channel: Channel, copies: Copies, older: Catalog | None) -> tuple[Ca
     if older:
         catalog = with_history(catalog, older)
     if not catalog.micromamba:
-        unlocked = catalog.frozen.keys() - catalog.locked_paths()
-        kept = (path for path in unlocked if catalog.frozen[path].name == "micromamba")
-        catalog = replace(
-            catalog, micromamba=max((p for p in kept if not catalog.frozen[p].pruned), default="")
-        )
+        catalog = replace(catalog, micromamba=_micromamba(catalog))
     # It must include the indexes' stamps, in case the repair is interrupted before it has replaced them.
     stamps = dict.fromkeys(filter(None, (*catalog.ancestors, catalog.stamp, *copies.stamps.values())))
     return replace(catalog, checksum="", ancestors=tuple(stamps)), work.findings
+
+
+def _micromamba(catalog: Catalog) -> str:
+    """It is frozen although no lock names it."""
+    unlocked = (catalog.frozen[path] for path in catalog.frozen.keys() - catalog.locked_paths())
+    return max((each.path for each in unlocked if each.name == "micromamba" and not each.pruned), default="")
 
 
 class _Salvage:
@@ -62,7 +63,7 @@ class _Salvage:
         self.findings: list[Finding] = []
         if older:
             cause = "The catalog was older than the indexes, so it only filled in what they do not state."
-            lost = "Any later smoke results, reworded reasons and patches of yanked packages are lost."
+            lost = "Any later smoke results, and any later wording of a reason, are lost."
         else:
             cause = "Both copies of the catalog were lost, so it was rebuilt from the indexes and the locks."
             lost = "Any smoke results are lost, and so is the history by which `mirror` compares two copies."
@@ -75,8 +76,9 @@ class _Salvage:
     def take_index(self, subdir: str, *, is_newer: bool) -> None:
         try:
             document = json.loads(self._channel.read(layout.index_path(subdir)) or b"")
-            records, removed = indexed_records(document), [*map(str, document["removed"])]
-        except (ValueError, KeyError, TypeError, RecursionError):
+            records, removed = indexed_records(document), dict.fromkeys(map(str, document["removed"]))
+            removed |= document["info"].get(REMOVED_KEY, {})
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             if (self._channel.root / subdir).is_dir():
                 kept = (
                     "Its packages were taken from the older catalog."
@@ -93,7 +95,7 @@ class _Salvage:
         entries = (
             self._listed(f"{subdir}/{name}", records[name])
             if is_record(records.get(name))
-            else self._removed(f"{subdir}/{name}")
+            else self._removed(f"{subdir}/{name}", removed.get(name))
             for name in names
         )
         self.catalog = self.catalog.with_packages(entries)
@@ -107,22 +109,29 @@ class _Salvage:
             return Entry.from_record(filename, subdir, record, audit="failed", from_index=True)
         return replace(known, yank_reason=None, pruned=False).with_patches(known.patches_to(record))
 
-    def _removed(self, path: str) -> Entry:
-        """An index has only the name of a yanked or pruned file."""
-        is_there, known = (self._channel.root / path).is_file(), self.catalog.package(path)
+    def _removed(self, path: str, record: Any) -> Entry:
+        """A yanked or pruned file. An index of format 1 or 2 has no record for it."""
+        known = self.catalog.package(path)
+        if is_record(record):
+            entry = replace(self._listed(path, record), audit=known.audit if known else "passed")
+        else:
+            entry = known or self._unrecorded(path)
         if layout.is_frozen(path):
-            return replace(known or _name_only(path, ""), pruned=True)
-        if known and known.yanked:
-            return replace(known, pruned=known.pruned or not is_there)
-        entry, lost = known, ["the reason for the yank"]
-        if entry is None:
-            entry = self._from_file(path)
-            lost += ["any patches", *["its checksums"] * (path not in self._md5s)]
-        message = f"This package stays yanked, and its name stays taken. The repair lost {listing(lost)}."
-        if not known and entry.sha256 and path not in self._md5s:
-            message += " The file was taken as it was found."
-        self._lose(path, message, f"Run `macgpu yank {entry.filename} --reason TEXT` to record the reason.")
-        return replace(entry, yank_reason=LOST_REASON, pruned=not is_there and path not in self._md5s)
+            return replace(entry, pruned=True)
+        reason = known.yank_reason if known else None
+        if reason is None:
+            message = "This package stays yanked, and its name stays taken, but the reason is lost."
+            self._lose(path, message, f"Run `macgpu yank {entry.filename} --reason TEXT` to record it again.")
+        is_gone = not (self._channel.root / path).is_file() and path not in self._md5s
+        return replace(entry, yank_reason=reason or LOST_REASON, pruned=is_gone)
+
+    def _unrecorded(self, path: str) -> Entry:
+        entry = self._from_file(path)
+        if path not in self._md5s:
+            outcome = "the file was taken as it was found" if entry.sha256 else "only its name is known"
+            message = f"The checksums and any patches of this removed package are lost, so {outcome}."
+            self._lose(path, message, "A mirror's catalog may still have them.")
+        return entry
 
     def _from_file(self, path: str) -> Entry:
         """For a package that no index describes. Only its name is kept if a lock has another hash for it."""
