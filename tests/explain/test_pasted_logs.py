@@ -68,14 +68,20 @@ def clean_advice():
     return [advice(log) for log in LOGS]
 
 
+@pytest.fixture(params=[3, pytest.param(1, marks=pytest.mark.optin)], ids=["a-third", "all"])
+def share(request, paste):
+    """Which logs a paste is tried on. Each paste starts at another, so every log is tried with several."""
+    return slice(list(PASTES).index(paste) % request.param, None, request.param)
+
+
 @pytest.mark.parametrize("paste", PASTES)
-def test_the_advice_is_the_same(paste, clean_advice):
-    assert [advice(PASTES[paste](log)) for log in LOGS] == clean_advice
+def test_the_advice_is_the_same(paste, share, clean_advice):
+    assert [advice(PASTES[paste](log)) for log in LOGS[share]] == clean_advice[share]
 
 
 @pytest.mark.parametrize("paste", ["crlf", "cr", "colour", "bom", "utf-16-be-without-bom", "time-stamped"])
-def test_the_quoted_lines_are_the_same(paste):
-    for log in LOGS:
+def test_the_quoted_lines_are_the_same(paste, share):
+    for log in LOGS[share]:
         assert explain(PASTES[paste](log)) == explain(log)
 
 
