@@ -93,7 +93,7 @@ class Composer:
             raise FreezeRefused([*self._solver.findings, *self._refusals(solved, pip)])
         replaced = {entry.name for entry in pip.packages}
         members = [*(entry for entry in members if entry.name not in replaced), *pip.packages]
-        members += self._solver.aliases(members)
+        members += [self._shop.packages.require(alias) for alias in self._solver.aliases(members)]
         if self._request.variables:
             members.append(variables_package(self._request.variables, self._shop.packages))
         unmet = [*solved.unmet, *pip.unmet]

@@ -47,6 +47,12 @@ class Packages:
             self._is_held[entry.path] = self._channel.holds_package(entry)
         return self._is_held[entry.path]
 
+    def require(self, entry: Entry) -> Entry:
+        """For a package that only the channel can supply."""
+        if not self.is_held(entry):
+            raise _altered(self._channel.root / entry.path)
+        return entry
+
     def vanished(self) -> str:
         """The path of a file that the channel held when this freeze looked, and that is now gone."""
         held = (path for path, is_held in self._is_held.items() if is_held)
@@ -185,15 +191,12 @@ class Packages:
     def _own(self, record: dict[str, Any]) -> Entry | None:
         """The entry of a record that names one of the channel's own files."""
         path, root, catalog = local_path(record["url"]), self._channel.root.resolve(), self._channel.catalog()
-        if path and path.parent.parent == root / layout.FROZEN:
-            entry = catalog.frozen[path.relative_to(root).as_posix()]
-        elif path and path.parent.parent == root:
-            entry = catalog.entries.get(record["fn"], None)  # type: ignore[arg-type]
-        else:
+        if not path or path.parent.parent not in (root, root / layout.FROZEN):
             return None
-        if not (entry and entry.sha256 == (record.get("sha256") or entry.sha256) and self.is_held(entry)):
-            raise MacgpuError(f"{path} is not as it was published.", "Run `macgpu verify`.")
-        return entry
+        entry = catalog.frozen.get(path.relative_to(root).as_posix()) or catalog.entries.get(record["fn"])
+        if not entry or record.get("sha256") not in (None, entry.sha256):
+            raise _altered(path)
+        return self.require(entry)
 
     def _note_change(self, known: Entry, is_held: bool) -> None:
         if not is_held:
@@ -208,6 +211,10 @@ class Packages:
 
 def exact_spec(entry: Entry) -> str:
     return f"{entry.name} =={entry.version} {entry.build}"
+
+
+def _altered(path: Path) -> MacgpuError:
+    return MacgpuError(f"{path} is not as it was published.", "Run `macgpu verify`.")
 
 
 def _identity(path: str) -> str:

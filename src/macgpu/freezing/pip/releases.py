@@ -76,6 +76,9 @@ class Releases:
         self._members = {entry.name for entry in self.around.members}
         self._bounds = [*self.around.specs]
         self._bounds += [spec for each in self.around.members for spec in (*each.depends, *each.constrains)]
+        self._kept_wheels = [
+            wheel_of(entry) for entry in self.around.locked if entry.path in self.around.kept
+        ]
         # One file's private wheel must not stand in for another file's project of the same name.
         locked = {entry.path for entry in self.around.locked}
         self._frozen = [
@@ -121,6 +124,7 @@ class Releases:
         others = self._by_version([*frozen, *self._listed(name, specifier, asked)], specifier)
         if name in self.loosened:
             others.sort(key=lambda each: distance(target, str(each.version)))
+        others.sort(key=lambda each: each.wheel not in self._kept_wheels)  # Its package may have been lost.
         if not (others or supplied or frozen or is_one_file) and self.index.project(name).is_source_only:
             raise OnlySource(name)
         yield from (each for each in others if each not in kept)
