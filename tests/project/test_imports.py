@@ -80,7 +80,7 @@ def test_what_runs_on_the_mac_needs_only_the_standard_library(folder):
     own = {path.stem for path in paths} if folder == "scripts/helpers" else {folder.removeprefix("src/")}
     used = {name.split(".")[0] for path in paths for name in imports(path)}
     assert "os" in used
-    assert used - own - sys.stdlib_module_names == set()
+    assert used - own - sys.stdlib_module_names <= {"urlparse"}  # Python 2.7 has it.
 
 
 def test_only_the_command_layer_knows_the_terminal():
