@@ -15,7 +15,12 @@ from support.no_network import cut_off
 
 pytestmark = pytest.mark.slow
 
-VARIABLES = {"KERAS_BACKEND": "tensorflow", "GREETING": 'Zoë said "hi" to $USER; `id` and it\'s 100%'}
+VARIABLES = {
+    "KERAS_BACKEND": "tensorflow",
+    "PLAIN": 'Zoë\\n "$HOME" `id` 5%',
+    "lower": "1",
+    "GREETING": 'Zoë said "hi" to $USER; `id` and it\'s 100%',
+}
 TOOL = "import json, os, dep\ndef main():\n    print(json.dumps([dep.VERSION, dict(os.environ)]))\n"
 INSTALL = {
     "lock": "conda env create -q -f environments/lab.lock.yml",

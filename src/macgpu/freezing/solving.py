@@ -107,12 +107,16 @@ class CondaSolver:
         moving = [
             entry for entry in self._earlier.moving if not is_made(entry) and self._is_installable(entry)
         ]
-        is_base = {entry: entry.name == "python" or is_own_name(entry.name) for entry in kept}
-        wishes = [
-            *(exact_spec(entry) for entry in kept if is_base[entry]),
-            *(f"{entry.name} >{entry.version}" for entry in moving),
-            *(exact_spec(entry) for entry in kept if not is_base[entry]),
-        ]
+        wanted = {entry: f"{entry.name} >{entry.version}" for entry in moving}
+        wanted |= {entry: exact_spec(entry) for entry in kept}
+
+        def rank(entry: Entry) -> int:
+            """A framework takes Python and CUDA along when it moves. No other package does."""
+            if entry in moving:
+                return 0 if entry.name in BY_PACKAGE else 2
+            return 1 if entry.name == "python" or is_own_name(entry.name) else 3
+
+        wishes = [wanted[entry] for entry in sorted(wanted, key=rank)]
         specs = [*specs, *(entry.name for entry in moving)]
         # conda takes pip for a dependency of Python, and would refuse a lock that lacked it.
         requests = [[*specs, "pip"]] + [specs] * ("python" not in map(spec_name, specs))

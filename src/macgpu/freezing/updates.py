@@ -10,7 +10,7 @@ from macgpu.findings import Finding
 from macgpu.formats.specs import satisfies, spec_name
 from macgpu.freezing.codes import CODES, lines
 from macgpu.freezing.frameworks import foreign_framework, translate
-from macgpu_doctor.core.frameworks import ALIAS_BUILD
+from macgpu_doctor.core.frameworks import ALIAS_BUILD, BY_PACKAGE
 from macgpu_doctor.core.wording import listing
 
 
@@ -49,7 +49,9 @@ def _newer(
         for spec in specs
         if (held := by_name.get(spec_name(spec))) and spec != held.name
     ]
-    pinned = set(map(spec_name, pins))
+    # A framework takes its Python and its toolkit along, unless the file pins them.
+    held_back = set(map(spec_name, pins)) if entry.name in BY_PACKAGE else by_name
+    followers = offered if entry.name in BY_PACKAGE else Builds[Entry](())
     bounds = [*pins, *(spec for each in members for spec in (*each.depends, *each.constrains))]
     for build in offered.matching(f"{entry.name} >={entry.version}"):
         is_newer = (
@@ -61,9 +63,9 @@ def _newer(
             and not is_demoted
             and all(satisfies(build, spec) for spec in bounds if spec_name(spec) == entry.name)
             and all(
-                _can_follow(spec, by_name, pins, offered)
+                _can_follow(spec, by_name, pins, followers)
                 for spec in build.depends
-                if spec_name(spec) in pinned
+                if spec_name(spec) in held_back
             )
         ):
             return build

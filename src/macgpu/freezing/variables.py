@@ -1,6 +1,7 @@
 """Keep a file's `variables:` as a conda package, so that every way of installing a lock sets them."""
 
 import json
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -26,12 +27,23 @@ def secret_variables(subject: str, variables: Mapping[str, str]) -> Iterator[Fin
 
 
 def variables_package(variables: Mapping[str, str], packages: Packages) -> Entry:
-    """conda and micromamba read etc/conda/env_vars.d when they activate an environment."""
-    text = json.dumps(variables, indent=2, sort_keys=True)
+    """conda and micromamba read etc/conda/env_vars.d when they activate an environment, in any shell.
+
+    But they put a value between single quotes as it is, and some put the name in capitals. A variable that
+    this would change is set by a script.
+    """
+    plain = {name: value for name, value in variables.items() if "'" not in value and name == name.upper()}
+    others = sorted(variables.keys() - plain.keys())
+    exports = [f"export {name}={shlex.quote(variables[name])}" for name in others]
+    files = {f"env_vars.d/{PACKAGE}.json": json.dumps(plain, indent=2, sort_keys=True)}
+    if others:
+        files[f"activate.d/{PACKAGE}.sh"] = "\n".join(exports)
+        files[f"deactivate.d/{PACKAGE}.sh"] = f"unset {' '.join(others)}"
 
     def fill(tree: Path) -> None:
-        (folder := tree / "etc/conda/env_vars.d").mkdir(parents=True)
-        (folder / f"{PACKAGE}.json").write_text(f"{text}\n")
+        for name, text in files.items():
+            (path := tree / "etc/conda" / name).parent.mkdir(parents=True)
+            path.write_text(f"{text}\n", "utf-8", "replace")
 
     index = {"name": PACKAGE, "version": "1", "depends": []}
-    return packages.make(index, "", text, {"variables": sorted(variables)}, fill)
+    return packages.make(index, "", json.dumps(files), {"variables": sorted(variables)}, fill)
