@@ -18,7 +18,7 @@ MOST_BYTES = 16 << 30
 
 _PAYLOAD = "cuda_mac_installer_tk.tar.gz"
 _WANTED = re.compile(
-    r"(?:\./)?Developer/NVIDIA/CUDA-[\d.]+/"
+    r"(?:\.?/)?Developer/NVIDIA/CUDA-[\d.]+/"
     r"(version\.txt|(?:doc/)?EULA\.txt|(?:extras/CUPTI/)?lib/lib(?!npp|nvgraph)[\w.+-]+\.dylib)"
 )
 _TRAILER_SIZE = 512

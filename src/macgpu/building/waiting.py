@@ -59,7 +59,7 @@ def lacks_runtime(
     wanted = " and ".join(f"{TITLES[recipe.package]} {recipe.version}" for recipe in recipes)
     words = [command_for(step, request), *["--on USER@MAC"] * (placed.state == "planned-on-mac")]
     words += (f"{OPTIONS[recipe.package]} PATH" for recipe in recipes)
-    reason = f"for {wanted}, which the Mac does not have (or for --no-nvidia-files)"
+    reason = f"for {wanted}, which the Mac does not have"
     return StepOutcome(step, "waiting", reason, " ".join(words))
 
 
