@@ -100,7 +100,7 @@ def test_the_environment_file_installs_both_with_the_pinned_dependencies(stack):
 
 
 @pytest.mark.optin
-@pytest.mark.parametrize("stack", WHOLE[1:2], indirect=True)
+@pytest.mark.parametrize("stack", WHOLE[:1], indirect=True)  # Of the tests' Pythons, 3.6 has setuptools.
 def test_the_example_extension_is_tied_to_this_pytorch(stack):
     let_linux_import_torch(stack.mac.dependencies)
     command = ["conda", "build", "examples/pytorch-extension", "--croot", stack.channel, *stack.options]

@@ -3,6 +3,7 @@
 import os
 import sys
 import types
+from distutils import sysconfig
 
 folder = os.path.join(os.path.dirname(__file__), "torch")
 if os.path.isdir(folder):
@@ -15,3 +16,4 @@ if os.path.isdir(folder):
     torch.utils = sys.modules["torch.utils"] = types.ModuleType("torch.utils")
     torch.utils.__path__ = [os.path.join(folder, "utils")]
     __import__("torch.version")
+    sysconfig.get_config_vars()["EXT_SUFFIX"] = ".cpython-{}{}m-darwin.so".format(*sys.version_info)
