@@ -6,8 +6,8 @@ set -euo pipefail
 helper() { "$SYS_PYTHON" -B "$RECIPE_DIR/shared/$1" "${@:2}"; }
 
 helper wheel_fetch.py "$WHEEL_NAME==$WHEEL_VERSION" --sha256 "$WHEEL_SHA256" --python "$PY_VER" --dest .
-# Unless pip knows it as tensorflow, a package that needs that name lays the CPU build over it.
-helper wheel_install.py ./*.whl --prefix "$PREFIX" --python "$PY_VER" --name tensorflow
+# pip must know it by both names, or a package that needs the other name brings a second build over it.
+helper wheel_install.py ./*.whl --prefix "$PREFIX" --python "$PY_VER" --name tensorflow --name tensorflow-gpu
 helper gpu_pins.py "$PKG_NAME" --prefix "$PREFIX"
 # The main library links CUDA and cuDNN, and opens CUPTI when a run is traced.
 helper relink.py "$PREFIX" --prefix "$PREFIX" --cuda "$cuda_version" --opens-cuda _pywrap_tensorflow_internal.so

@@ -43,6 +43,8 @@ LEFT_OUT = [
     # Built for protobuf's Python package, and swept up with its headers.
     "tensorflow/include/*.so",
 ]
+# A package that needs a name which pip does not know would bring another build over this one.
+PIP_NAMES = ["tensorflow", "tensorflow-gpu"]
 # These open CUPTI by name when a session is traced.
 OPENS_CUDA = ["libtensorflow_framework.so", "_pywrap_tensorflow_internal.so"]
 
@@ -193,7 +195,6 @@ def compile_wheel(build: Build, kept: KeptCompile, environment: Dict[str, str], 
     )
     call([*command, "//" + TARGET], kept.tree, environment, "Bazel's build", fix)
 
-    # Without --gpu the wheel is named tensorflow, so pip will not lay the CPU build over it.
     packer = os.path.join(kept.tree, "bazel-bin", TARGET.replace(":", "/"))
     call(
         [packer, kept.path("wheels")],
@@ -224,7 +225,7 @@ def main() -> None:
             configure(build, kept, environment)
             wheel = compile_wheel(build, kept, environment, downloads)
         step("Installing")
-        files = install_wheel(wheel, build.prefix, build.python_version, LEFT_OUT)
+        files = install_wheel(wheel, build.prefix, build.python_version, LEFT_OUT, PIP_NAMES)
         require_cuda("TensorFlow", files, build.cuda, machine.cudnn.version[0])
         kept.keep_wheel(wheel, settings)
     write_pins(build.prefix, from_conda_build("PKG_NAME"))

@@ -99,6 +99,14 @@ class Installation:
         """With no RECORD, pip cannot uninstall the package, and so stops before it installs a CPU build."""
         self._write(os.path.join(self.site_packages, self.dist_info, "INSTALLER"), b"conda\n", 0o644)
 
+    def claim(self, name: str) -> None:
+        """Make pip believe that the same version of `name`, which has the same files, is installed too."""
+        version = self.dist_info[: -len(".dist-info")].partition("-")[2]
+        folder = os.path.join(self.site_packages, f"{name.replace('-', '_')}-{version}.dist-info")
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        self._write(os.path.join(folder, "METADATA"), metadata.encode(), 0o644)
+        self._write(os.path.join(folder, "INSTALLER"), b"conda\n", 0o644)
+
     def _target(self, name: str) -> str:
         # By way of bytes, because Python 3.6 in the C locale cannot encode other file names.
         parts = os.fsdecode(name.encode("utf-8")).split("/")
@@ -149,19 +157,21 @@ class Installation:
 
 
 def install_wheel(
-    path: str, prefix: str, python: str, exclude: Sequence[str] = (), name: str = ""
+    path: str, prefix: str, python: str, exclude: Sequence[str] = (), names: Sequence[str] = ()
 ) -> List[str]:
     """Install for Python `python` (such as "3.6"), and return the paths of the files written.
 
-    `name` is the name by which pip is to know it, if not the wheel's own.
+    `names` are those by which pip is to know it, if not the wheel's own. The first gets its metadata.
     """
     try:
         with zipfile.ZipFile(path) as wheel:
             installation = Installation(wheel, os.path.abspath(prefix), python)
             installation.unpack(exclude)
             installation.write_entry_points(exclude)
-            if name:
-                installation.rename(name)
+            if names:
+                installation.rename(names[0])
+            for name in names[1:]:
+                installation.claim(name)
             # conda-build compiles the modules itself, if the prefix has a Python to do it with.
             if not os.path.exists(installation.interpreter):
                 installation.reserve_bytecode()
@@ -183,7 +193,7 @@ def main() -> None:
         metavar="GLOB",
         help="leave out files, by their path in site-packages or else in the prefix (bin/tensorboard)",
     )
-    parser.add_argument("--name", default="", help="the name by which pip is to know it")
+    parser.add_argument("--name", action="append", default=[], help="a name by which pip is to know it")
     arguments = parser.parse_args()
     written = install_wheel(
         arguments.wheel, arguments.prefix, arguments.python, arguments.exclude, arguments.name

@@ -44,16 +44,20 @@ def test_the_pins_cover_every_package_that_would_replace_a_framework(monkeypatch
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("python", ["3.6", "{}.{}".format(*sys.version_info)], ids=["pip-21", "todays-pip"])
-def test_pip_stops_at_an_add_on_that_wants_another_torch_and_installs_one_that_fits(tmp_path, python):
+@pytest.mark.parametrize(
+    "python", ["3.6", pytest.param("{}.{}".format(*sys.version_info), marks=pytest.mark.optin)]
+)
+def test_pip_stops_at_an_add_on_that_wants_another_release_and_installs_one_that_fits(tmp_path, python):
     prefix, wheels = tmp_path / "env", tmp_path / "wheels"
     program = tool("python-3.6", "python") if python == "3.6" else sys.executable
     subprocess.run([program, "-m", "venv", "--without-pip", "--system-site-packages", prefix], check=True)
-    gpu = make_wheel(tmp_path, "torch", "1.0.1", {"torch/__init__.py": "GPU"})
-    helper("wheel_install", gpu, "--prefix", prefix, "--python", python)
-    make_wheel(wheels, "torch", "1.10.2", {"torch/__init__.py": "CPU"}, tag="py3-none-any")
-    for name, requirement in (("fits", "torch>=1.0"), ("newer", "torch>=1.3")):
-        make_wheel(wheels, name, "1.0", {f"{name}.py": ""}, tag="py3-none-any", requires=[requirement])
+    gpu = make_wheel(tmp_path, "tensorflow", "1.12.0", {"tensorflow/__init__.py": "GPU"})
+    names = ["--name", "tensorflow", "--name", "tensorflow-gpu"]
+    helper("wheel_install", gpu, "--prefix", prefix, "--python", python, *names)
+    for name in ("tensorflow", "tensorflow-gpu"):
+        make_wheel(wheels, name, "2.6.2", {"tensorflow/__init__.py": "CPU"}, tag="py3-none-any")
+    for name, requires in (("fits", ["tensorflow>=1.4", "tensorflow-gpu"]), ("newer", ["tensorflow>=2"])):
+        make_wheel(wheels, name, "1.0", {f"{name}.py": ""}, tag="py3-none-any", requires=requires)
     own_pip = [prefix / "bin/python", "-m", "pip"]
     pip = own_pip if python == "3.6" else [program, "-m", "pip", "--python", prefix / "bin/python"]
 
@@ -65,7 +69,7 @@ def test_pip_stops_at_an_add_on_that_wants_another_torch_and_installs_one_that_f
     assert refused.returncode == 1 and "installed by conda" in refused.stderr, refused.stderr
     assert install("fits").returncode == 0
     site = prefix / f"lib/python{python}/site-packages"
-    assert (site / "torch/__init__.py").read_text() == "GPU"
+    assert (site / "tensorflow/__init__.py").read_text() == "GPU"
     assert [path.name for path in site.glob("*.py")] == ["fits.py"]
 
 

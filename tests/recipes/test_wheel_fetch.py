@@ -57,10 +57,10 @@ def test_other_bytes_are_refused(tmp_path, fetch, index):
 def test_a_failure_shows_no_credential(tmp_path, fetch, index, wheel):
     (wheel.parent / "index.html").write_text('<a href="pkg-1.0-py3-none-any.whl">a dead link</a>')
     output = fetch(index, status=1)
-    assert "pip could not fetch pkg==1.0" in output and "404" in output
+    assert "pip could not download pkg==1.0" in output and "404" in output
 
 
 def test_an_index_that_is_down_shows_no_credential(tmp_path, fetch):
     with serve_folder(tmp_path) as address:
         pass
-    assert "pip could not fetch pkg==1.0" in fetch(f"http://me:{PASSWORD}@{address}/{TOKEN}", status=1)
+    assert "pip could not download pkg==1.0" in fetch(f"http://me:{PASSWORD}@{address}/{TOKEN}", status=1)

@@ -57,6 +57,16 @@ def test_bazel_trusts_the_authorities_that_condas_python_does(built):
     assert {hashlib.sha256(root).hexdigest() for root in roots} == set(built.mac.calls("java")[0]["roots"])
 
 
+def test_pip_knows_it_by_both_names_and_cannot_uninstall_either(built):
+    folders = sorted(built.site_packages.glob("*.dist-info"))
+
+    assert [path.name for path in folders] == [
+        "tensorflow-1.12.0.dist-info",
+        "tensorflow_gpu-1.12.0.dist-info",
+    ]
+    assert not [path for path in folders if (path / "RECORD").exists()]
+
+
 def test_files_that_would_clash_or_mislead_are_left_out(built):
     assert (built.prefix / "bin/tflite_convert").exists()
     assert not (built.prefix / "bin/tensorboard").exists()

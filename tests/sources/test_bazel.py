@@ -2,8 +2,11 @@
 
 import pytest
 
-from macgpu.building.recipes import Recipe
+from macgpu.building.recipes import Recipe, render
+from macgpu.building.stacks import load_stacks
+from macgpu.project import Project
 from macgpu.sources.bazel import read_downloads
+from support.cli import REPOSITORY
 
 A, B, C, D, E = (letter * 64 for letter in "abcde")
 
@@ -139,3 +142,16 @@ def test_what_cannot_be_worked_out_is_unchecked_and_never_guessed(tmp_path, text
     wanted, report = read(tmp_path / "a/b", {"WORKSPACE": f'H = "{A}"\n{text}\n'})
     (finding,) = report.findings
     assert (wanted, finding.code) == ([], "unchecked") and reason in finding.message
+
+
+def test_tensorflows_recipe_skips_the_archives_for_java_ngraph_and_xla_and_no_others(tmp_path):
+    unused = ["junit", "org_hamcrest_core", "com_google_testing_compile", "com_google_truth", "llvm", "tbb"]
+    unused += ["org_checkerframework_qual", "com_squareup_javapoet", "nlohmann_json_lib", "ngraph_tf"]
+    needed = ["com_google_absl", "eigen_archive", "org_python_license"]
+    rule = 'http_archive(name = "{0}", sha256 = "{1}", url = "http://origin.test/{0}.zip")\n'
+    (tmp_path / "WORKSPACE").write_text("".join(rule.format(name, A) for name in [*unused, *needed]))
+    (stack,) = (stack for stack in load_stacks(Project(REPOSITORY)) if stack.name == "default")
+
+    wanted, _ = read_downloads(render(REPOSITORY / "recipes/tensorflow", stack, {}, "osx-64"), tmp_path)
+
+    assert [file.name for file in wanted] == [f"@{name}" for name in needed]

@@ -45,7 +45,7 @@ def test_every_kind_of_source_is_kept_and_a_second_run_fetches_only_what_is_dama
     wheel = checkout.wheel_recipe("vision")
 
     preview = checkout.macgpu("sources", "--to", checkout.kept, "--dry-run").stdout
-    assert preview.count("missing") == 3 and not upstream.requests and not checkout.kept.exists()
+    assert preview.count("  missing  ") == 3 and not upstream.requests and not checkout.kept.exists()
 
     states, findings, report = checkout.sources(MACGPU_SOURCES=checkout.kept)
     used = [

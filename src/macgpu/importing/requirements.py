@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from macgpu.errors import MacgpuError
+from macgpu.formats.wheel import high_sierra_markers, tidy_requirement
 from macgpu.importing.wheel import Wheel
 from macgpu_doctor.core.frameworks import PYTORCH
 
@@ -102,24 +103,10 @@ def third_party_needs(wheel: Wheel, python: str, without: Sequence[str]) -> Need
 
 def requirements_of(wheel: Wheel, python: str) -> Iterator[Requirement]:
     """Those that apply on High Sierra with no extras, whatever machine this is."""
-    high_sierra = {
-        "extra": "",
-        "implementation_name": "cpython",
-        "implementation_version": f"{python}.99",
-        "os_name": "posix",
-        "platform_machine": "x86_64",
-        "platform_python_implementation": "CPython",
-        "platform_release": "17.7.0",
-        "platform_system": "Darwin",
-        "platform_version": "",
-        "python_full_version": f"{python}.99",  # conda installs the last patch release.
-        "python_version": python,
-        "sys_platform": "darwin",
-    }
+    high_sierra = high_sierra_markers(python)
     for line in wheel.info.requires:
         try:
-            # Older setuptools let `>=1.0.*` through.
-            requirement = Requirement(re.sub(r"([<>]=?\s*[\d.]+)\.\*", r"\1", " ".join(line.split())))
+            requirement = Requirement(tidy_requirement(line))
             if not requirement.marker or requirement.marker.evaluate(high_sierra):
                 yield requirement
         except (InvalidRequirement, InvalidVersion, UndefinedComparison, UndefinedEnvironmentName):
