@@ -3,7 +3,9 @@ import zipfile
 
 import pytest
 
+from macgpu.building.publish import publish_package
 from macgpu.building.repack import repack
+from macgpu.channel import open_channel
 from macgpu.formats.conda_package import read_package
 from support.packages import make_package
 
@@ -26,3 +28,11 @@ def test_what_cannot_be_repacked_is_left_as_it_is(tmp_path, suffix):
     repack(package)
     assert package.read_bytes() == cut
     assert list(tmp_path.iterdir()) == [package]
+
+
+def test_a_package_that_names_the_home_folder_is_not_published(tmp_path):
+    package = make_package(tmp_path, "leaky", info={"recipe/meta.yaml": b"summary: In /Users/ana/src"})
+    channel = open_channel(tmp_path / "channel", create=True)
+    outcome = publish_package(None, package, channel, "/Users/ana", False)
+    assert "holds the path of the builder's home folder" in outcome.reason and not channel.entries()
+    assert publish_package(None, package, channel, "/Users/an", False).state == "built"

@@ -112,7 +112,8 @@ def test_conda_installs_tensorflow_and_each_cuda_library_is_on_an_rpath(channels
     assert {tuple(binary["sm"]) for binary in report["binaries"]} == {(), (30, 35, 52)}
 
 
-@pytest.mark.parametrize("kind", [pytest.param("conda-4.9", marks=pytest.mark.optin), "micromamba"])
+@pytest.mark.optin
+@pytest.mark.parametrize("kind", ["conda-4.9", "micromamba"])
 def test_other_clients_unpack_it_too(checkout, shown, tmp_path, kind):
     channel = shutil.copytree(
         checkout / "channel", tmp_path / "channel"

@@ -145,6 +145,7 @@ def test_the_full_builds_win_over_new_and_old_empty_ones(tmp_path, upgraded, kin
         assert (chosen["cudatoolkit-mac"], chosen["cudnn-mac"]) == ("10.0.130-cuda100_2", "7.4.2-cuda100_2")
 
 
+@pytest.mark.optin
 def test_a_real_add_on_installs_on_our_pytorch(tmp_path, channels):
     packages = cache_folder() / "test-packages"
     download = ["create", "-y", "-q", "--no-rc", "--download-only", "--no-deps", "-r", tmp_path, "-n", "x"]

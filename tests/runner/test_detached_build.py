@@ -56,6 +56,10 @@ def test_a_cut_connection_then_a_second_build_then_the_same_command(rig, tmp_pat
     assert "is busy with another build: slow" in shown and "--cancel" in shown
 
     edit(rig.project.helpers / "relink.py", "import os", "import os  # An upgrade of macgpu.")
+    with rig.start("slow") as interrupted:
+        read_until(interrupted, "Building slow-1.0-cuda100_0 on builder@mac")
+        interrupted.send_signal(signal.SIGINT)
+        assert "The Mac keeps building" in interrupted.stderr.read()
     with rig.start("slow") as second:
         read_until(second, "Building slow-1.0-cuda100_0 on builder@mac")
         assert not has_ended(compile_)
@@ -66,6 +70,7 @@ def test_a_cut_connection_then_a_second_build_then_the_same_command(rig, tmp_pat
     assert "slow" in rig.published()
 
 
+@pytest.mark.optin
 def test_after_ctrl_c_the_whole_job_goes_on_and_is_collected_later(rig, tmp_path):
     go = tmp_path / "go"
     first = add_recipe(rig.project, "first", f"until [ -e {go} ]; do sleep 0.1; done", needs_mac=True)

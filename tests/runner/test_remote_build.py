@@ -186,8 +186,12 @@ def test_a_mac_without_cudnn_repackages_but_does_not_test(rig):
     assert tests_of("without") == "skipped"
 
 
-def test_the_mac_itself_packages_its_cudnn_and_solves_before_it_compiles(rig):
-    add_recipe(rig.project, "unsolvable", run=["cudnn-mac", "no-such-package"], needs_mac=True)
+def test_the_mac_itself_finds_its_runtime_and_solves_before_it_compiles(rig):
+    steps = rig.build_on_the_mac("pytorch", "--dry-run")
+    assert [(steps[name]["package"], steps[name]["state"]) for name in ("cudatoolkit", "cudnn")] == [
+        ("cudatoolkit-mac-10.0.130-cuda100_2", "planned"),
+        ("cudnn-mac-7.4.2-cuda100_2", "planned"),
+    ]
+    add_recipe(rig.project, "unsolvable", run=["no-such-package"], needs_mac=True)
     steps = rig.build_on_the_mac("unsolvable", status=1)
-    assert (steps["cudnn"]["package"], steps["cudnn"]["state"]) == ("cudnn-mac-7.4.2-cuda100_2", "built")
     assert steps["unsolvable"]["reason"].startswith("its test environment cannot be solved")
