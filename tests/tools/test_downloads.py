@@ -92,6 +92,12 @@ def test_a_barred_build_gives_way_under_strict_priority(forge, tmp_path):
     assert "lib" in none.failure
 
 
+def test_what_a_withdrawn_package_needs_does_not_narrow_a_solve_that_does_without_it(forge):
+    gone = {"name": "gone", "version": "1", "build": "0", "build_number": 0, "depends": ["lib >=3"]}
+    gone |= {"subdir": "osx-64", "fn": "gone-1-0.conda", "url": "file:///frozen/osx-64/gone-1-0.conda"}
+    assert solves(forge, limits=Limits(spare=[gone]))
+
+
 def test_a_login_from_netrc_and_a_server_that_fails_once(forge, home, monkeypatch):
     failed = set()
 

@@ -1,7 +1,8 @@
 """Solves for High Sierra, as py-rattler does them. Only `rattler_child` imports this."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import rattler
@@ -56,9 +57,10 @@ class Solver:
         withdrawn = [record for record in map(_record, self._spare) if _stem(record) not in stems]
         if not (withdrawn or self._without):
             return
-        wanted = [*specs, *(spec for record in withdrawn for spec in record.depends)]
+        # Given a version too, the gateway would list no other version for whatever else needs that name.
+        names = _names([*specs, *(spec for record in withdrawn for spec in record.depends)])
         self._candidates, first_channel = [], dict[str, str]()
-        for records in await self._gateway.query(self._channels, MAC_SUBDIRS, list(map(MatchSpec, wanted))):
+        for records in await self._gateway.query(self._channels, MAC_SUBDIRS, sorted(set(names))):
             for record in (record for record in records if _stem(record) not in self._without):
                 if first_channel.setdefault(record.name.normalized, record.channel) == record.channel:
                     self._candidates.append(record)
@@ -114,6 +116,12 @@ async def _most(items: Sequence[str], works: Callable[[list[str]], Awaitable[boo
         elif half := len(batch) // 2:
             pending += [batch[half:], batch[:half]]
     return kept
+
+
+def _names(specs: Iterable[str]) -> Iterator[str]:
+    for spec in specs:
+        with suppress(InvalidMatchSpecError):  # The solve reports it.
+            yield MatchSpec(spec).name.normalized
 
 
 def _stem(record: RepoDataRecord) -> str:
