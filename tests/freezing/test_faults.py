@@ -27,7 +27,7 @@ def changed(upstream):
     """A new lab.yml, which replaces one package of the lock and adds one in each subdir."""
     upstream.add("base", "2.0", files=library("libbase"))
     upstream.add("data", subdir="noarch", files={"share/noise": random.Random(1).randbytes(20_000)})
-    return upstream.file("app", "data")
+    return upstream.file("app", "base=2.0", "data")
 
 
 def runs(fault, upstream, template, file, launcher=()):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from macgpu.channel import open_channel
+from macgpu.errors import MacgpuError
 from macgpu.formats.conda_package import read_package
 from support.channels import findings, snapshot
 from support.loopback import serve_folder
@@ -207,3 +208,8 @@ def test_pips_own_settings_name_the_sources(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     assert Sources().places() == (["http://a/simple", "http://b"], [tmp_path.as_uri()])
     assert Sources("http://c", ["http://d"]).places()[0] == ["http://c", "http://d"]
+
+    (tmp_path / "pip.conf").write_text("index-url = http://me:hunter2@a/simple\n")
+    with pytest.raises(MacgpuError, match="pip cannot read its settings") as refusal:
+        Sources().places()
+    assert "hunter2" not in f"{refusal.value.message} {refusal.value.fix}"

@@ -1,20 +1,25 @@
 """Where wheels are looked for: what the file says, over pip's own settings."""
 
-import configparser
+import json
 import os
 import re
+import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from platformdirs import site_config_dir, user_config_path
+from typing import Any
 
 from macgpu.errors import MacgpuError
 
-PYPI = "https://pypi.org/simple"
-
-# It has only PyTorch's own wheels, and macgpu's packages take their place.
-_PYTORCH_INDEX = re.compile(r"https?://download\.pytorch\.org/")
+# PyTorch's own index has only its wheels, and macgpu's packages take their place.
+_PYTORCH_INDEX = re.compile(r"https?://(?:[\w-]+\.)*pytorch\.org/")
+# pip has no public way to show what its files and variables add up to. pip-tools asks its parser too.
+_ASK_PIP = """
+import json
+from pip._internal.commands import create_command
+options = vars(create_command("install").parse_args([])[0])
+print(json.dumps({key: options[key] for key in ("index_url", "extra_index_urls", "find_links", "no_index")}))
+"""
 
 
 @dataclass(repr=False)
@@ -32,7 +37,7 @@ class Sources:
             self.no_index = True
         elif option not in ("--index-url", "--extra-index-url", "--find-links") or not value:
             return False
-        elif value.rstrip("/") == PYPI or _PYTORCH_INDEX.match(value):
+        elif _is_public(value):
             pass
         elif option == "--index-url":
             self.index = as_url(value, folder)
@@ -44,17 +49,17 @@ class Sources:
 
     def places(self) -> tuple[list[str], list[str]]:
         """The package indexes, and the folders or pages of links."""
-        settings = _pip_settings()
+        settings, here = _pip_settings(), Path.cwd()
+        usual = [as_url(each, here) for each in (settings["index_url"], *settings["extra_index_urls"])]
+        indexes = [self.index] if self.index else usual  # The file's index replaces them all, as in pip.
+        links = [*self.find_links, *(as_url(each, here) for each in settings["find_links"])]
+        return [] if self.no_index or settings["no_index"] else [*indexes, *self.extra_indexes], links
 
-        def listed(name: str) -> list[str]:
-            return [as_url(each, Path.cwd()) for each in settings.get(name, "").split()]
 
-        indexes = [*([self.index] if self.index else listed("index-url") or [PYPI])]
-        indexes += (
-            [] if self.index else listed("extra-index-url")
-        )  # The file's index replaces them, as in pip.
-        no_index = self.no_index or settings.get("no-index", "").lower() in ("1", "true", "yes", "on")
-        return [] if no_index else [*indexes, *self.extra_indexes], [*self.find_links, *listed("find-links")]
+def _is_public(address: str) -> bool:
+    from pip._internal.models.index import PyPI  # Most files name no source.
+
+    return address.rstrip("/") == PyPI.simple_url or bool(_PYTORCH_INDEX.match(address))
 
 
 def as_url(place: str, folder: Path) -> str:
@@ -63,22 +68,11 @@ def as_url(place: str, folder: Path) -> str:
     return Path(os.path.abspath(folder / os.path.expanduser(place.removeprefix("file:")))).as_uri()
 
 
-def _pip_settings() -> dict[str, str]:
-    """From pip's files, the weakest first, and then from the PIP_ variables."""
-    chosen, parser = os.environ.get("PIP_CONFIG_FILE"), configparser.RawConfigParser(strict=False)
-    folders = [
-        *map(Path, site_config_dir("pip", multipath=True).split(os.pathsep)),
-        *(Path("/etc"), Path.home() / ".pip", Path.home() / ".config/pip"),
-        *(user_config_path("pip"), Path(sys.prefix)),
-    ]
-    files = [] if chosen == os.devnull else [*(str(folder / "pip.conf") for folder in folders), chosen or ""]
-    for file in files:
-        try:
-            parser.read(file, encoding="utf-8-sig")
-        except (configparser.Error, UnicodeDecodeError):
-            raise MacgpuError(f"pip's settings in {file} cannot be read.", "Correct that file.") from None
-    pairs = [
-        pair for name in ("global", "install") if parser.has_section(name) for pair in parser.items(name)
-    ]
-    pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_") and value]
-    return {name.lower().replace("_", "-"): value for name, value in pairs}
+def _pip_settings() -> dict[str, Any]:
+    child = subprocess.run([sys.executable, "-c", _ASK_PIP], capture_output=True, text=True, errors="replace")
+    if child.returncode:
+        raise MacgpuError(
+            "pip cannot read its settings.",
+            f"Run `{sys.executable} -m pip download --help`, and correct the file or variable that it names.",
+        )
+    return dict(json.loads(child.stdout.splitlines()[-1]))
