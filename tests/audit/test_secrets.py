@@ -48,6 +48,7 @@ def test_a_secret_is_named_by_its_place_and_never_repeated(audit, text):
         "script_env:\n  - GITHUB_TOKEN\n  - API_KEY=$API_KEY\nsha256: " + "0f" * 32,
         'token: {{ environ["TOKEN"] }}\nBINSTAR_TOKEN:\n  secure: abcdefgh\npassword=MY_PASSWORD',
         "description: Type the machine account password when asked.",
+        "description: Write `machine HOST login NAME password SECRET`. Or 'login me password MY_TOKEN', too.",
         "description: Session(key, client_secret='client_secret')",
     ],
 )

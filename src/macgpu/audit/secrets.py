@@ -45,7 +45,9 @@ _SETTINGS = {
 }
 _TEST_SUITE = re.compile(r"info/test/.*/")
 _CODE_OR_PROSE = re.compile(r"info/licenses/|.*\.(?:py|patch|diff|c|cc|cpp|h|js|pl|md|rst)$")
-_STAND_IN = re.compile(rb"[A-Z]+(?:_[A-Z]+)+|TOKEN|PASSWORD|secure:|(?i:x+|hidden|redacted|required|inherit)")
+_STAND_IN = re.compile(
+    rb"(?:[A-Z]+(?:_[A-Z]+)+|TOKEN|PASSWORD|SECRET|secure:|(?i:x+|hidden|redacted|required|inherit))[`'\".,]*"
+)
 _LISTS_OF_FILES = ("info/paths.json", "info/files", "info/has_prefix")
 _OVERLAP = 1024
 
