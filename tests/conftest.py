@@ -48,3 +48,4 @@ def pytest_runtest_setup(item):
     if item.get_closest_marker("slow"):
         toolchain.conda_build()
         toolchain.cctools()
+        toolchain.seven_zip()

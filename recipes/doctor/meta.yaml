@@ -19,6 +19,7 @@ test:
   imports:
     - macgpu_doctor.command
     - macgpu_doctor.explain.command
+    - macgpu_doctor.install.command
     - macgpu_doctor.smoke.command
   commands:
     - macgpu-doctor --version
@@ -27,10 +28,11 @@ test:
 about:
   license: BSD-3-Clause
   license_file: LICENSE
-  summary: Checks a High Sierra Mac for CUDA, explains failure logs, and tries the frameworks on the GPU
+  summary: Checks a High Sierra Mac for CUDA, installs a GPU environment, and explains failure logs
   description: |
-    `macgpu-doctor` lists what a Mac still needs, `macgpu-doctor explain LOG` names the cause of a
-    failure, and `macgpu-doctor smoke` runs each installed framework on the GPU.
+    `macgpu-doctor` lists what a Mac still needs, and `macgpu-doctor install ADDRESS` installs an
+    environment from a channel. `macgpu-doctor explain LOG` names the cause of a failure, and
+    `macgpu-doctor smoke` runs each installed framework on the GPU.
 
 extra:
   recipe-maintainers:

@@ -75,9 +75,9 @@ def test_help_has_examples(name):
 def test_every_variable_is_in_the_reference():
     patterns = ("src/**/*.py", "scripts/helpers/*.py", "recipes/*/*.py")
     files = [path for pattern in patterns for path in REPOSITORY.glob(pattern)]
-    used = {name for path in files for name in re.findall(r"\bMACGPU_[A-Z_]+", path.read_text())}
+    used = {name for path in files for name in re.findall(r"\bMACGPU_[A-Z0-9_]+", path.read_text())}
     between_our_own_parts = {"MACGPU_BUILD_COMMAND", "MACGPU_INSTALL_NAME_TOOL", "MACGPU_PIP_ENVIRONMENT"}
-    assert used - between_our_own_parts == set(re.findall(r"`(MACGPU_[A-Z_]+)`", page("commands.md")))
+    assert used - between_our_own_parts == set(re.findall(r"`(MACGPU_[A-Z0-9_]+)`", page("commands.md")))
 
 
 def test_the_readme_has_a_row_for_every_package(tmp_path):

@@ -21,7 +21,7 @@ def depths(heading):
 
 
 DEPTH = depths("| Modules | Job |")
-BOTTOM = depths("| Bottom layer | Holds, once |")
+BOTTOM = depths("| Bottom layer | Contents |")
 
 
 def imports(path):

@@ -16,7 +16,7 @@ class _Loader(yaml.BaseLoader):
         self._depth += 1
         if self._depth > MAX_DEPTH:
             problem = f"it is nested more than {MAX_DEPTH} levels deep"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())  # type: ignore[no-untyped-call]
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
         node = super().compose_node(parent, index)
         self._depth -= 1
         return node

@@ -90,7 +90,7 @@ def _earlier_import(package: WheelPackage, channel: Channel) -> Entry | None:
             f"This wheel was imported as {entry.filename}, which is yanked: {entry.yank_reason}",
             f"To let users install it again, run: macgpu yank {entry.filename} --undo",
         )
-    if f"condarc.d/{package.name}.yml" in read_info(channel.root / entry.path).paths:
+    if f"condarc.d/{package.name}.yml" in (read_info(channel.root / entry.path).paths or {}):
         return entry
     package.notes.append(
         f"An earlier macgpu imported this wheel as {entry.filename}, which pip or micromamba can replace "
