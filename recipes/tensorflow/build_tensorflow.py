@@ -44,7 +44,7 @@ LEFT_OUT = [
     "tensorflow/include/*.so",
 ]
 # A package that needs a name which pip does not know would bring another build over this one.
-PIP_NAMES = ["tensorflow", "tensorflow-gpu"]
+PIP_NAMES = ["tensorflow", "tensorflow-gpu", "tensorflow-cpu"]
 # These open CUPTI by name when a session is traced.
 OPENS_CUDA = ["libtensorflow_framework.so", "_pywrap_tensorflow_internal.so"]
 

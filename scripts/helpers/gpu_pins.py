@@ -2,7 +2,8 @@
 
 A package's constraints hold only while it is installed, so micromamba meets an add-on's need for a CPU build
 by removing the GPU one. Every client also reads pins from the environment's condarc.d, and stops instead.
-The pins name no version, so another release from the channel can still be installed.
+The pins name no version, so another release from the channel can still be installed. `allow_uninstall` keeps
+micromamba from removing the framework to make room for, say, a newer NumPy. conda ignores that setting.
 """
 
 import argparse
@@ -24,7 +25,7 @@ def write_pins(prefix: str, package: str) -> None:
         file.write(
             f"# These pins stop a CPU build from replacing {package}. To allow one, remove that package.\n"
         )
-        file.write("pinned_packages:\n")
+        file.write("allow_uninstall: false\npinned_packages:\n")
         file.writelines(f'  - "{pin}"\n' for pin in PINS[package])
 
 

@@ -264,6 +264,7 @@ def test_a_tensorflow_that_opens_cuda_at_run_time_gets_a_stack_of_its_own(tmp_pa
     assert not any(path.startswith("bin/") for path in paths)
     assert {path.split("/")[3] for path in paths if ".dist-info/" in path} == {
         "tensorflow-2.3.0.dist-info",
+        "tensorflow_cpu-2.3.0.dist-info",
         "tensorflow_gpu-2.3.0.dist-info",
     }
     framework, kernels = json.loads(run("audit", package, "--json", channel=channel).stdout)["binaries"]

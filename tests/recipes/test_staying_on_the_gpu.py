@@ -31,6 +31,7 @@ ADD_ONS = {
     "timm": "torchvision >=0.20",
     "keras-next": "tensorflow >=2",
     "estimator": "tensorflow-base",
+    "xarray": "numpy >=2",  # Only by removing the frameworks could a client install this.
 }
 
 
@@ -52,11 +53,12 @@ def test_pip_stops_at_an_add_on_that_wants_another_release_and_installs_one_that
     program = tool("python-3.6", "python") if python == "3.6" else sys.executable
     subprocess.run([program, "-m", "venv", "--without-pip", "--system-site-packages", prefix], check=True)
     gpu = make_wheel(tmp_path, "tensorflow", "1.12.0", {"tensorflow/__init__.py": "GPU"})
-    names = ["--name", "tensorflow", "--name", "tensorflow-gpu"]
-    helper("wheel_install", gpu, "--prefix", prefix, "--python", python, *names)
-    for name in ("tensorflow", "tensorflow-gpu"):
+    names = ["tensorflow", "tensorflow-gpu", "tensorflow-cpu"]
+    helper("wheel_install", gpu, "--prefix", prefix, "--python", python, *(f"--name={n}" for n in names))
+    for name in names:
         make_wheel(wheels, name, "2.6.2", {"tensorflow/__init__.py": "CPU"}, tag="py3-none-any")
-    for name, requires in (("fits", ["tensorflow>=1.4", "tensorflow-gpu"]), ("newer", ["tensorflow>=2"])):
+    add_ons = {"fits": ["tensorflow>=1.4", *names], "newer": ["tensorflow>=2"], "js": ["tensorflow-cpu>=2"]}
+    for name, requires in add_ons.items():
         make_wheel(wheels, name, "1.0", {f"{name}.py": ""}, tag="py3-none-any", requires=requires)
     own_pip = [prefix / "bin/python", "-m", "pip"]
     pip = own_pip if python == "3.6" else [program, "-m", "pip", "--python", prefix / "bin/python"]
@@ -65,8 +67,8 @@ def test_pip_stops_at_an_add_on_that_wants_another_release_and_installs_one_that
         command = [*pip, "--isolated", "install", "--no-index", "--find-links", wheels, name]
         return subprocess.run(command, capture_output=True, text=True)
 
-    refused = install("newer")
-    assert refused.returncode == 1 and "installed by conda" in refused.stderr, refused.stderr
+    for refused in map(install, ("newer", "js")):
+        assert refused.returncode == 1 and "installed by conda" in refused.stderr, refused.stderr
     assert install("fits").returncode == 0
     site = prefix / f"lib/python{python}/site-packages"
     assert (site / "tensorflow/__init__.py").read_text() == "GPU"
@@ -87,11 +89,12 @@ def channels(tmp_path_factory):
                 recipe.version,
                 recipe.build_string,
                 files={pins: (folder / pins).read_bytes()},
-                depends=[spec for spec in recipe.items("requirements", "run") if "-cuda-mac" in spec],
+                depends=["numpy <2", *(s for s in recipe.items("requirements", "run") if "-cuda-mac" in s)],
                 constrains=recipe.items("requirements", "run_constrained"),
             )
             alias, depends = BY_PACKAGE[recipe.package].name, [f"{recipe.package} =={recipe.version}"]
             make_package(folder / "ours/osx-64", alias, recipe.version, "macgpu_0", depends=depends)
+    make_package(folder / "forge/osx-64", "numpy", "1.16")
     for name, wanted in {**ADD_ONS, "skorch": "pytorch"}.items():
         make_package(folder / "forge/osx-64", name, depends=[wanted])
         make_package(folder / "forge/osx-64", wanted.split()[0], "2.0", "cpu_0")

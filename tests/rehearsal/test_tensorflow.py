@@ -57,11 +57,12 @@ def test_bazel_trusts_the_authorities_that_condas_python_does(built):
     assert {hashlib.sha256(root).hexdigest() for root in roots} == set(built.mac.calls("java")[0]["roots"])
 
 
-def test_pip_knows_it_by_both_names_and_cannot_uninstall_either(built):
+def test_pip_knows_it_by_every_name_and_can_uninstall_none(built):
     folders = sorted(built.site_packages.glob("*.dist-info"))
 
     assert [path.name for path in folders] == [
         "tensorflow-1.12.0.dist-info",
+        "tensorflow_cpu-1.12.0.dist-info",
         "tensorflow_gpu-1.12.0.dist-info",
     ]
     assert not [path for path in folders if (path / "RECORD").exists()]

@@ -20,8 +20,8 @@ def helper_commands(package: WheelPackage, wheel: str, prefix: str) -> list[list
     """The helpers that install, pin and relink the wheel, each with its arguments."""
     install = ["wheel_install.py", wheel, "--prefix", prefix, "--python", package.python]
     install += [f"--exclude={glob}" for glob in package.excluded]
-    if package.wheel.framework == TENSORFLOW:  # Or pip brings a second build for the other name.
-        install += ["--name=tensorflow", "--name=tensorflow-gpu"]
+    if package.wheel.framework == TENSORFLOW:  # Or pip brings a second build for another name.
+        install += ["--name=tensorflow", "--name=tensorflow-gpu", "--name=tensorflow-cpu"]
     pins = ["gpu_pins.py", package.name, "--prefix", prefix]
     if package.partner and not package.wheel.device_code:  # It finds PyTorch's libraries loaded already.
         return [install, pins]
