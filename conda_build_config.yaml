@@ -1,7 +1,8 @@
-# The stack `default`. Each file in variants/ is another, laid over this one as by `conda build -m`.
-# A stack's versions are written here and nowhere else. `none` leaves a framework out of a stack.
+# This file is the stack `default`: one set of versions that work together. Each file in variants/ is
+# another stack, which overrides some of these keys, as `conda build -m` does. A stack's versions are
+# written only in its file. The value `none` leaves a framework out of a stack.
 #
-# Use block lists only. conda-build reads `key: [value]` as a selector and drops the line in silence.
+# Use block lists only. conda-build reads `key: [value]` as a selector, and silently drops the line.
 
 target_platform:
   - osx-64

@@ -1,5 +1,5 @@
 # PyTorch with CUDA 10.0, for macOS 10.13. The packages set the bounds of their own dependencies.
-# Tell conda where the macgpu channel is first, or the name means a channel on conda's public host:
+# Connect conda to your channel first. Until then, conda looks for `macgpu` on its public server.
 #
 #   macgpu connect URL
 #   conda env create -f pytorch-cuda-10.0.yml

@@ -1,5 +1,5 @@
 # TensorFlow with CUDA 8.0, for macOS 10.13. The packages set the bounds of their own dependencies.
-# Tell conda where the macgpu channel is first, or the name means a channel on conda's public host:
+# Connect conda to your channel first. Until then, conda looks for `macgpu` on its public server.
 #
 #   macgpu connect URL
 #   conda env create -f tensorflow-cuda-8.0.yml

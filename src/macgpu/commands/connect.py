@@ -36,9 +36,9 @@ def connection_options(function: Callable[..., None]) -> Callable[..., None]:
 def command(url: str, user: str, cert: str | None, plain_http: bool, dry_run: bool) -> None:
     """Make `conda install -c macgpu` use the channel at URL.
 
-    Asks for your token, or reads it from standard input, and checks it. Then stores the token in ~/.netrc,
-    and the address in ~/.conda/condarc.d/macgpu.yml in place of any earlier address. URL may be a folder.
-    If another of conda's settings blocks the channel, the command names that setting and fails.
+    The command asks for your token, or reads it from standard input, and checks it. It stores the token in
+    ~/.netrc, and the address in ~/.conda/condarc.d/macgpu.yml in place of any earlier address. URL may be a
+    folder. If another of conda's settings blocks the channel, the command names that setting and fails.
 
     \b
     Examples:

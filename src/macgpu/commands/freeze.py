@@ -26,7 +26,7 @@ _PLANNED = {**_DONE, "frozen": "Would freeze", "updated": "Would update"}
     "use.",
 )
 @click.option(
-    "--without", multiple=True, metavar="NAME", help="Leave out this package or variable. Repeatable."
+    "--without", multiple=True, metavar="NAME", help="Leave out this package or variable. May be repeated."
 )
 @click.option("--update", is_flag=True, help="Move every package to the newest version that fits.")
 @click.option(
@@ -34,7 +34,7 @@ _PLANNED = {**_DONE, "frozen": "Would freeze", "updated": "Would update"}
     "update_packages",
     multiple=True,
     metavar="NAME",
-    help="Move only this package, and what its new version requires. Repeatable.",
+    help="Move only this package, and what its new version requires. May be repeated.",
 )
 @channel_option
 @dry_run_option

@@ -38,9 +38,9 @@ def command(
 ) -> None:
     """Install a GPU environment on this Mac, from the channel at ADDRESS.
 
-    Asks for your token, checks the Mac, and offers the environments that fit it. Then installs the one that
-    you choose, or NAME, connects conda to the channel, and tries the GPU. ADDRESS may be a folder. Run the
-    command again to update the environment. A failure leaves an existing environment as it was.
+    The command asks for your token, checks the Mac, and offers the environments that fit it. It installs the
+    one that you choose, or NAME, connects conda to the channel, and tests the GPU. ADDRESS may be a folder.
+    Run the command again to update the environment. A failure leaves an existing environment as it was.
 
     \b
     Examples:

@@ -41,8 +41,8 @@ def command(
 
     \b
     Examples:
-      macgpu patch pytorch-cuda-mac-1.0.1-cuda100_py36_1 --depends "numpy <1.20" --reason "Crashes with 1.20"
-      macgpu patch pytorch-cuda-mac-1.0.1-cuda100_py36_1 --undo
+      macgpu patch cudnn-mac-7.4.2-cuda100_2.conda --depends "cudatoolkit-mac 10.0.130" --reason "Too loose"
+      macgpu patch cudnn-mac-7.4.2-cuda100_2.conda --undo
     """
     changes = depends or constrains or drop
     if undo and (changes or reason is not None):

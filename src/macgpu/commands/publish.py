@@ -32,7 +32,7 @@ def command(
 
     \b
     Examples:
-      macgpu publish pytorch-cuda-mac-1.0.1-cuda100_py36_0.conda
+      macgpu publish pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2.conda
       macgpu publish built/*.conda --channel /srv/macgpu --dry-run
     """
 

@@ -24,8 +24,8 @@ def command(file: str, reason: str | None, undo: bool, channel: Path, dry_run: b
 
     \b
     Examples:
-      macgpu yank cudnn-mac-7.4.2-cuda100_0.conda --reason "Made from the wrong archive"
-      macgpu yank cudnn-mac-7.4.2-cuda100_0.conda --undo
+      macgpu yank cudnn-mac-7.4.2-cuda100_2.conda --reason "Made from the wrong archive"
+      macgpu yank cudnn-mac-7.4.2-cuda100_2.conda --undo
     """
     if undo == (reason is not None):
         raise click.UsageError("Give either --reason TEXT or --undo.")

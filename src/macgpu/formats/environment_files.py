@@ -153,7 +153,7 @@ def environment_text(file: EnvironmentFile, heading: str) -> bytes:
     why = {NO_INDEX: "  # The original names its own sources. A public package of the same name will not do."}
     lines = [
         f"# {heading}",
-        "# Tell conda where the macgpu channel is first, or the name means a channel on conda's public host.",
+        "# Connect conda to your channel first. Until then, conda looks for `macgpu` on its public server.",
         *([f"name: {quoted(file.name)}"] if file.name else []),
         *section("channels:", [f"  - {channel}" for channel in (CHANNEL, "conda-forge", "nodefaults")]),
         "dependencies:",

@@ -37,6 +37,7 @@ def load_yaml(text: str, shown: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}," if error.problem_mark else ""
-        raise MacgpuError(f"{shown}{line} cannot be read: {error.problem}.", "Correct that line.") from None
+        fix = "Correct that line. YAML needs ordinary spaces, not tabs, and a space after each colon."
+        raise MacgpuError(f"{shown}{line} cannot be read: {error.problem}.", fix) from None
     except yaml.YAMLError:
         raise MacgpuError(f"{shown} is not text.", "Save it as UTF-8.") from None
