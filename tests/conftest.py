@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -41,6 +42,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
     alone = slow - sharing
     items.sort(key=lambda item: 1 if item in alone else 0 if item.path in long_files else 2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The collector need not go through the modules and the thousands of tests again and again.
 
 
 def pytest_runtest_setup(item):

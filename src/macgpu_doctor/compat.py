@@ -7,8 +7,10 @@ from __future__ import absolute_import, unicode_literals
 
 import os
 import re
+import subprocess
 import sys
 from collections import namedtuple
+from functools import partial
 
 if sys.version_info[0] == 2:
     from pipes import quote
@@ -16,10 +18,15 @@ if sys.version_info[0] == 2:
     from urllib import unquote
 
     from urlparse import urlsplit
+
+    start_detached = partial(subprocess.Popen, preexec_fn=os.setsid)
 else:
     from shlex import quote
     from urllib.parse import quote as url_quote
     from urllib.parse import unquote, urlsplit
+
+    # With no function to run in the child, Python need not copy the whole process first.
+    start_detached = partial(subprocess.Popen, start_new_session=True)
 
 __all__ = [
     "TYPE_CHECKING",
@@ -27,6 +34,7 @@ __all__ = [
     "is_text",
     "native",
     "quote",
+    "start_detached",
     "to_text",
     "unquote",
     "url_quote",

@@ -8,16 +8,18 @@
 with the first run that succeeds.
 """
 
-import importlib
+import gc
 import itertools
 import os
-import pkgutil
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
+
+from click.testing import CliRunner
 
 from macgpu.cli import cli
 
@@ -25,13 +27,12 @@ OPERATIONS = {"open", "write", "fsync", "replace", "rename", "mkdir", "unlink", 
 PAGE = 4096
 
 
-def import_everything():
-    """Once, and not in every child."""
-    for package in ("macgpu.audit", "macgpu.channel", "macgpu.commands"):
-        for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
-            importlib.import_module(module.name)
-    for name in ("jinja2", "rattler", "rich.filesize", "yaml"):
-        importlib.import_module(name)
+def warm_up(template, arguments):
+    """Import the modules and compile the page's template once, and not in every child."""
+    with tempfile.TemporaryDirectory() as scratch:
+        channel = shutil.copytree(template, Path(scratch, "channel"))
+        CliRunner().invoke(cli, [*arguments, "--channel", str(channel)])
+    gc.freeze()  # Or the collector would make each child copy all of this process's memory.
 
 
 def signal_before(operations, is_due, number):
@@ -70,6 +71,7 @@ def kill_after_changes(channel, count):
 
 
 def kill(template, results, *arguments):
+    warm_up(template, arguments)
     for step in itertools.count():
         channel = shutil.copytree(template, Path(results, str(step)))
         status = run_in_child(
@@ -80,6 +82,7 @@ def kill(template, results, *arguments):
 
 
 def fill(template, results, *arguments):
+    warm_up(template, arguments)
     disk = Path(results, "disk")
     disk.mkdir(parents=True)
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk], check=True)
@@ -95,11 +98,12 @@ def fill(template, results, *arguments):
 
 
 def pause(function, *arguments):
+    import macgpu.channel  # noqa: F401  An import may call FUNCTION too.
+
     calls = itertools.count()
     signal_before({function}, lambda: next(calls) == 0, signal.SIGSTOP)
     cli(arguments)
 
 
 if __name__ == "__main__":
-    import_everything()
     sys.exit({"kill": kill, "fill": fill, "pause": pause}[sys.argv[1]](*sys.argv[2:]))

@@ -41,7 +41,6 @@ def assert_old_or_new_and_then_finished(template, *arguments):
         assert snapshot(channel) == snapshot(finished)
 
 
-@pytest.mark.optin
 def test_kill_at_every_step_of_a_publish(channel, make):
     assert_old_or_new_and_then_finished(channel, "publish", make("a"), make("b", suffix=".tar.bz2"))
 
@@ -50,7 +49,6 @@ def test_kill_at_every_step_of_a_yank(channel):
     assert_old_or_new_and_then_finished(channel, "yank", "base-1.0-0.conda", "--reason", "broken")
 
 
-@pytest.mark.optin
 def test_kill_at_every_step_of_a_patch(channel):
     assert_old_or_new_and_then_finished(channel, "patch", "base-1.0-0", "--depends", "six", "--reason", "x")
 
@@ -64,7 +62,6 @@ def test_kill_at_every_step_of_a_prune(channel):
         assert snapshot(left) in (snapshot(channel), snapshot(finished))
 
 
-@pytest.mark.optin
 @pytest.mark.parametrize("words", [["lock", "restore", "lab", "1"], ["lock", "drop", "lab"]], ids=" ".join)
 def test_kill_at_every_step_of_a_change_to_a_lock(channel, words):
     for version in ("1.0", "2.0"):
@@ -76,7 +73,6 @@ def test_kill_at_every_step_of_a_change_to_a_lock(channel, words):
         assert snapshot(left) in (snapshot(channel), snapshot(finished))
 
 
-@pytest.mark.optin
 @pytest.mark.parametrize("is_lost", [False, True], ids=["of format 2", "with no catalog"])
 def test_kill_at_every_step_of_a_repair(version_2, is_lost):
     if is_lost:
@@ -88,7 +84,6 @@ def test_kill_at_every_step_of_a_repair(version_2, is_lost):
         assert snapshot(left) == snapshot(finished)
 
 
-@pytest.mark.optin
 def test_kill_at_every_step_of_making_a_channel(tmp_path, make):
     (tmp_path / "empty").mkdir()
     killed, finished = runs("kill", tmp_path / "empty", "publish", make("a"))
@@ -115,7 +110,6 @@ def interrupted(channel, make):
     return next(left for left in killed if (left / ".macgpu/staging/journal.json").exists()), finished
 
 
-@pytest.mark.optin
 def test_every_kind_of_next_run_finishes_the_change_even_if_it_is_killed_too(channel, make, tmp_path):
     left, finished = interrupted(channel, make)
     before = snapshot(left)
@@ -131,7 +125,7 @@ def test_every_kind_of_next_run_finishes_the_change_even_if_it_is_killed_too(cha
         assert snapshot(again) == snapshot(finished)
 
 
-@pytest.mark.parametrize("command", [pytest.param("publish", marks=pytest.mark.optin), "yank"])
+@pytest.mark.parametrize("command", ["publish", "yank"])
 def test_a_disk_that_fills_at_every_page(channel, make, command):
     noise = {"share/noise": random.Random(1).randbytes(30_000)}
     publishing = [make("a", files=noise), make("b", subdir="noarch")]
@@ -146,7 +140,7 @@ def test_a_disk_that_fills_at_every_page(channel, make, command):
     run("verify", channel=finished)
 
 
-@pytest.mark.parametrize("is_mirror", [False, pytest.param(True, marks=pytest.mark.optin)])
+@pytest.mark.parametrize("is_mirror", [False, True])
 def test_prune_works_on_a_disk_with_no_free_page_even_if_it_frees_only_one(channel, is_mirror):
     add_lock(open_channel(channel), "lab")
     run("yank", "base-1.0-0", "--reason", "broken", channel=channel)

@@ -161,7 +161,6 @@ def test_a_freeze_that_loses_a_race_with_prune_says_to_run_it_again(upstream, ch
     assert findings("verify", channel=channel) == []
 
 
-@pytest.mark.optin
 def test_freezes_that_start_together_on_a_new_folder_all_land(upstream, tmp_path):
     channel, names = tmp_path / "new", ["one", "two"]
     processes = [

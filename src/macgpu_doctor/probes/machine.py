@@ -10,7 +10,7 @@ import signal
 import subprocess
 import time
 
-from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple, native, to_text
+from macgpu_doctor.compat import TYPE_CHECKING, NamedTuple, native, start_detached, to_text
 
 if TYPE_CHECKING:
     from typing import Any, Mapping  # noqa: F401
@@ -134,13 +134,12 @@ class Machine(object):
         environ["PYTHONDONTWRITEBYTECODE"] = "1"
         with open(os.devnull, "r+b") as nothing:
             try:
-                child = subprocess.Popen(
+                child = start_detached(
                     [self._local(program)] + [native(word) for word in command[1:]],
                     stdin=nothing,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT if with_errors else nothing,
                     env={native(name): native(value) for name, value in environ.items()},
-                    preexec_fn=os.setsid,
                 )
             except EnvironmentError:
                 return None
