@@ -320,7 +320,9 @@ def test_a_setting_in_the_way_is_named_with_its_source(site, home, monkeypatch, 
         source = f"~/{source.relative_to(home)}"
     for options in (["--dry-run"], []):
         output = connect(site.url, *options, typed=site.token, status=int(blocks))
-        assert (f"`{setting}` in {source} " in output) == blocks
+        blocks_only_frozen = text.endswith("macgpu]") and not blocks
+        assert (f"`{setting}` in {source} " in output) == (blocks or blocks_only_frozen)
+        assert not blocks_only_frozen or "does not list macgpu/frozen" in output.replace("`", "")
         assert "channel_alias" not in output
         assert ("-c macgpu` means" in output) == (not blocks and not options)
         assert (home / ".netrc").exists() == (not options)
@@ -344,7 +346,6 @@ def test_a_dry_run_judges_the_files_as_they_would_be(site, home, tmp_path, monke
     assert contents(tmp_path) == before
 
 
-@pytest.mark.optin
 def test_a_conda_that_cannot_read_its_settings_is_no_success(site, home, monkeypatch):
     use("conda", monkeypatch)
     (home / ".conda").mkdir()
@@ -481,7 +482,6 @@ def test_a_variable_that_outranks_the_certificate_is_named(lab, https, monkeypat
     assert "because $CURL_CA_BUNDLE is set" in connect(https.url, "--cert", lab.tls[0], typed=lab.token)
 
 
-@pytest.mark.optin
 def test_a_server_that_wants_condas_client_certificate(site, home, tmp_path, monkeypatch):
     use("conda-4.9", monkeypatch)
     certificate, key = make_certificate(tmp_path, "serverAuth,clientAuth")
@@ -528,7 +528,6 @@ def test_a_proxy_that_cannot_be_used_keeps_its_password(site, home, monkeypatch,
     assert "proxy_servers" in output and "hunter2" not in output
 
 
-@pytest.mark.optin
 def test_the_line_that_goes_around_a_proxy_does_so_for_conda_too(site, home, monkeypatch):
     use("conda", monkeypatch)
     dead = f"http://127.0.0.1:{free_port()}"

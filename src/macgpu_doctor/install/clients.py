@@ -135,6 +135,9 @@ def find_client():
             version = client_version(machine, program)
             if version_key(version) >= version_key(_OLDEST[kind]):
                 return open_client(kind, program, version), passed_over
+            error = None if version else _no_settings(machine, program, ["--version"])
+            if error and "condarc" in error.message:  # Another client would read that file too.
+                raise error
             reason = "is {} {}, and the packages need {} or later".format(kind, version, _OLDEST[kind])
             passed_over.append("{} {}.".format(program, reason if version else "does not start"))
     return None, passed_over
