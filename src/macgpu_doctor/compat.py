@@ -26,7 +26,7 @@ else:
     from urllib.parse import unquote, urlsplit
 
     # With no function to run in the child, Python need not copy the whole process first.
-    start_detached = partial(subprocess.Popen, start_new_session=True)
+    start_detached = partial(subprocess.Popen, start_new_session=True)  # type: Any
 
 __all__ = [
     "TYPE_CHECKING",

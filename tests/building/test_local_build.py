@@ -122,7 +122,6 @@ def test_with_the_license_accepted_only_the_recorded_image_is_packaged(project, 
     assert "lib/libcudart.10.0.dylib" in read_info(Path(steps["cudatoolkit"]["file"])).paths
 
 
-@pytest.mark.optin
 def test_a_framework_for_fewer_gpus_needs_the_flag(project, env, tmp_path):
     files = {"lib/libgpu.dylib": gpu_library()}
     macgpu(
@@ -173,7 +172,6 @@ def test_an_interrupt_during_the_publish_costs_no_second_build(project, env, tmp
     assert not list(Path(env["MACGPU_WORK"]).rglob("*.conda"))
 
 
-@pytest.mark.optin
 def test_a_package_that_holds_the_home_path_is_kept_out(project, env):
     folder = add_recipe(project, "leaky")
     edit(folder / "meta.yaml", "A recipe for a test", 'Made in {{ environ["HOME"] }}/src')

@@ -90,8 +90,7 @@ def test_a_lock_installs_the_locked_bytes_or_fails(channel, tmp_path, make, kind
     assert not (tmp_path / "wrong/share").exists()
 
 
-@pytest.mark.optin
-@pytest.mark.parametrize("kind", ["conda-4.9", "conda", "micromamba"])
+@pytest.mark.parametrize("kind", ["conda-4.9", *optin("conda"), "micromamba"])
 def test_a_lock_of_format_2_installs_before_and_after_it_moves_to_the_new_text(
     version_2, tmp_path, make, kind
 ):

@@ -217,8 +217,7 @@ def test_its_lines_work_from_a_copied_folder(site, tmp_path, kind):
     assert_has_the_build(client, "file:")
 
 
-@pytest.mark.optin
-@pytest.mark.parametrize("kind", ["conda-4.9", "conda"])
+@pytest.mark.parametrize("kind", ["conda-4.9", pytest.param("conda", marks=pytest.mark.optin)])
 def test_its_lines_work_from_a_server_at_any_other_address(site, tmp_path, kind):
     client, browser = new_owner(site, tmp_path / "home", kind), site.browser
     copy = shutil.copytree(site.root, tmp_path / "web" / "Al's GPU channel")

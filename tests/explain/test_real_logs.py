@@ -30,7 +30,6 @@ def build(folder, script, host=()):
     return result.returncode, explain(result.stdout)
 
 
-@pytest.mark.optin
 def test_a_build_that_goes_well(tmp_path):
     assert build(tmp_path, 'touch "$PREFIX/file"\n') == (0, ([], None))
 
@@ -45,14 +44,12 @@ def test_a_recipe_that_stops_itself(tmp_path):
     assert finding.message.endswith(": No Mac.")
 
 
-@pytest.mark.optin
 def test_conda_builds_traceback_is_not_taken_for_the_error(tmp_path):
     status, explanation = build(tmp_path, "no-such-compiler a.c\n")
     assert (status, explanation.findings) == (1, [])
     assert explanation.first_error.text.endswith("no-such-compiler: command not found")
 
 
-@pytest.mark.optin
 @pytest.mark.parametrize(
     ("requirement", "code"),
     [("mkl-include 2019.*", "recipe-unsolvable"), ("cudnn-mac", "package-not-in-channel")],

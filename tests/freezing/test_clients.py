@@ -79,7 +79,6 @@ def test_the_lock_installs_from_the_server(channel, tmp_path, kind):
     assert_as_audited(client, channel)
 
 
-@pytest.mark.optin
 @pytest.mark.parametrize("kind", CLIENTS)
 def test_the_explicit_file_installs_from_a_mirror_with_no_network(channel, stick, tmp_path, kind):
     client = Client(tmp_path, kind)

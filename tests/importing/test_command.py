@@ -223,7 +223,6 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
 
 
 @pytest.mark.slow
-@pytest.mark.optin
 def test_a_torchvision_wheel_joins_the_pytorch_that_it_asks_for(tmp_path, channel):
     imported(community_wheel(tmp_path, [35, 52]), channel)
     refused = run("import-wheel", torchvision(tmp_path, "1.4.0"), channel=channel, status=1)

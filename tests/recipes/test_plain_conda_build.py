@@ -131,7 +131,6 @@ def test_mojave_is_refused(tmp_path, channel):
     assert result.returncode and "__osx" in result.stdout + result.stderr
 
 
-@pytest.mark.optin
 def test_the_wrong_cudnn_stops_the_build_with_its_message(tmp_path, cudnn):
     build = CondaBuild(tmp_path)
     log = build(

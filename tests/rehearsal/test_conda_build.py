@@ -198,7 +198,6 @@ def test_torchvisions_own_test_passes_on_the_official_linux_pytorch(rehearsal, t
     assert "ResNet-18 takes a gradient" in result.stdout
 
 
-@pytest.mark.optin
 def test_off_a_mac_plain_conda_build_says_that_it_needs_one(mac, tmp_path):
     add_empty_runtime(mac.dependencies, "10.0", "7.4.2")
     mac.add_command("uname", "echo Linux")

@@ -152,7 +152,6 @@ def test_the_command_line_tools_alone_will_do(mac, tmp_path, recipe):
     assert "SDKROOT" not in (mac.calls("setup.py") + mac.calls("bazel"))[0]["environment"]
 
 
-@pytest.mark.optin
 @pytest.mark.parametrize("recipe", ["pytorch", "tensorflow"])
 def test_developer_dir_chooses_an_xcode_without_sudo(tmp_path, recipe):
     mac = StandInMac(tmp_path / "mac", xcode="10.1")

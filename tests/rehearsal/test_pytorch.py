@@ -162,7 +162,6 @@ def test_the_official_cpu_wheel_alone_fails_the_build(build):
     ]
 
 
-@pytest.mark.optin
 def test_a_result_without_cudnn_fails_the_build(build):
     build.mac.set(result="no-cudnn")
 
@@ -176,7 +175,6 @@ def test_upstream_text_that_has_changed_stops_the_build_before_it_compiles(mac, 
     assert not mac.calls("setup.py")
 
 
-@pytest.mark.optin
 def test_a_failed_compile_shows_its_own_words_and_can_be_run_again_in_place(build):
     build.mac.fail_compile("THCTensor.cu(12): error: made up")
     log = build.fail()

@@ -114,7 +114,6 @@ def test_an_edit_that_matches_too_often_stops_the_build_before_it_configures(bui
     assert not build.mac.calls("setup.py")
 
 
-@pytest.mark.optin
 def test_an_edit_that_upstream_has_made_needless_is_only_a_warning(build):
     build.mac.publish_pytorch_17(changes={"aten/src/THC/generic/THCTensorMasked.cu": KERNEL})
 

@@ -120,7 +120,6 @@ def test_the_official_cpu_wheel_alone_fails_the_build(build):
     assert problem == "error: TensorFlow was built without CUDA: none of its libraries links libcudart."
 
 
-@pytest.mark.optin
 def test_a_result_without_cudnn_fails_the_build(build):
     build.mac.set(result="no-cudnn")
 
@@ -136,7 +135,6 @@ def test_a_download_folder_gets_round_a_dead_link(build):
     build.succeed(MACGPU_BAZEL_DISTDIR="~/My Downloads")
 
 
-@pytest.mark.optin
 def test_with_a_cache_the_cudnn_of_a_failed_attempt_is_not_needed_again(mac, tmp_path):
     first, second = (DirectBuild(mac, tmp_path / name, "tensorflow", cudnn="7.4.2") for name in "ab")
     mac.set(dead_link=True)

@@ -70,7 +70,6 @@ def test_a_cut_connection_then_a_second_build_then_the_same_command(rig, tmp_pat
     assert "slow" in rig.published()
 
 
-@pytest.mark.optin
 def test_after_ctrl_c_the_whole_job_goes_on_and_is_collected_later(rig, tmp_path):
     go = tmp_path / "go"
     first = add_recipe(rig.project, "first", f"until [ -e {go} ]; do sleep 0.1; done", needs_mac=True)
@@ -121,7 +120,6 @@ def test_a_compile_whose_worker_was_killed_still_holds_the_runner_and_can_be_can
             process.kill()
 
 
-@pytest.mark.optin
 def test_a_compile_whose_worker_was_killed_is_collected_all_the_same(rig, tmp_path):
     go, compiles = tmp_path / "go", tmp_path / "compiles"
     script = f"echo >> {compiles}; until [ -e {go} ]; do sleep 0.1; done"
@@ -135,7 +133,6 @@ def test_a_compile_whose_worker_was_killed_is_collected_all_the_same(rig, tmp_pa
     assert "one" in rig.published() and compiles.read_text() == "\n"
 
 
-@pytest.mark.optin
 def test_a_follower_that_comes_second_finds_the_package_published(rig, tmp_path):
     go = tmp_path / "go"
     add_recipe(rig.project, "one", f"until [ -e {go} ]; do sleep 0.1; done", needs_mac=True)

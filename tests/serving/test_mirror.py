@@ -395,7 +395,6 @@ def test_files_take_the_modes_of_the_folder_whatever_the_umask(channel, copy):
     assert {path.stat().st_mode & 0o777 for path in copy.rglob("*")} == {0o640, 0o750}
 
 
-@pytest.mark.optin
 def test_a_yanked_package_whose_file_is_lost_does_not_stop_a_mirror(channel, copy, tmp_path):
     mirror(copy, channel)
     yank(channel, "a-1.0-0.conda", "Lost.")
@@ -488,7 +487,6 @@ def high_sierra(monkeypatch):
     return asked
 
 
-@pytest.mark.optin
 def test_on_high_sierra_it_takes_the_last_rclone_that_runs_there(channel, copy, high_sierra):
     add_lock(channel, "env", A)
     refusal = mirror(f"sftp://127.0.0.1:{free_port()}/x", channel, status=1)
@@ -513,7 +511,6 @@ def test_rclones_variables_may_say_how_to_connect_and_nothing_else(channel, copy
     assert files(copy) == public(channel)
 
 
-@pytest.mark.optin
 def test_an_encrypted_configuration_matters_only_to_its_own_remotes(channel, copy, tmp_path, monkeypatch):
     (tmp_path / "rclone.conf").write_text(f"[backup]\ntype = alias\nremote = {copy}\n")
     encrypt = [tool("rclone"), "config", "encryption", "set", "--password-command", "echo hunter2"]
@@ -524,7 +521,6 @@ def test_an_encrypted_configuration_matters_only_to_its_own_remotes(channel, cop
     assert "0 of 2 packages new" in mirror("backup:", channel, "--dry-run")
 
 
-@pytest.mark.optin
 def test_the_commands_in_the_docs(channel, tmp_path):
     for start in ("macgpu mirror /Volumes", "macgpu mirror channel"):
         shell(doc_block("mirrors.md", start).replace("/Volumes", str(tmp_path)), tmp_path)
@@ -562,7 +558,6 @@ def minio(tmp_path, monkeypatch):
         )
 
 
-@pytest.mark.optin
 def test_s3_with_an_interrupted_run_and_an_install_from_the_result(channel, minio, copy, tmp_path):
     destination = "s3://conda/macgpu"
     add_lock(channel, "env", A)
@@ -607,7 +602,6 @@ def test_s3_takes_a_mirror_protects_its_changes_and_refuses_without_showing_the_
     assert "SignatureDoesNotMatch" in output and "mistyped" not in output
 
 
-@pytest.mark.optin
 @pytest.mark.parametrize("on_high_sierra", [False, True])
 def test_a_mistyped_bucket_is_not_created(channel, minio, request, on_high_sierra):
     if on_high_sierra:
