@@ -114,7 +114,7 @@ def run(scratch: Path) -> Iterator[Result]:
     # most of its time on that file, so it is also timed without.
     peers: dict[str, tuple[list[str | Path], float | None]] = {
         "conda-index's": (conda_index, 0.5),
-        "py-rattler's": ([sys.executable, "-c", _RATTLER.format(zst=True)], 0.5),
+        "py-rattler's": ([sys.executable, "-c", _RATTLER.format(zst=True)], 0.75),
         "py-rattler's with no .zst": ([sys.executable, "-c", _RATTLER.format(zst=False)], None),
     }
     indexers = [_indexer(command, channel, scratch / name, 100_000) for name, (command, _) in peers.items()]
