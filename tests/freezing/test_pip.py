@@ -196,6 +196,18 @@ def test_a_private_index_with_a_login_a_yank_and_a_wrong_hash(forge, gpu_channel
     assert b"hunter2" not in everything and "--no-index" in (gpu_channel / "environments/lab.yml").read_text()
 
 
+def test_modules_in_the_working_folder_are_not_run(upstream, tmp_path, monkeypatch):
+    from macgpu.freezing.pip.sources import Sources
+    from macgpu.tools.solver import find_builds
+
+    for name in ("json", "logging", "pip"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('The project was run.')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    assert Sources().places()[1] == [tmp_path.as_uri()]
+    assert [build.name for build in find_builds([upstream.root], ["app"])] == ["app"]
+
+
 def test_pips_own_settings_name_the_sources(tmp_path, monkeypatch):
     from macgpu.freezing.pip.sources import Sources
 

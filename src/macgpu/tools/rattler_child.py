@@ -81,7 +81,3 @@ def main() -> NoReturn:
         print(error, file=sys.stderr, flush=True)
         status = 1
     os._exit(status)  # With no clean-up, in which py-rattler sometimes aborts.
-
-
-if __name__ == "__main__":
-    main()

@@ -12,6 +12,13 @@ from macgpu.tools.network import solver_advice
 from macgpu_doctor.core.redaction import redact
 
 _LONGEST_REASON = 1500
+# With `python -m`, a logging.py in the user's working folder would take the standard library's place.
+_START = """
+import sys
+sys.path[:] = filter(None, sys.path)
+from macgpu.tools.rattler_child import main
+main()
+"""
 
 
 class RattlerError(MacgpuError):
@@ -22,7 +29,7 @@ def run_rattler(job: str, channels: Sequence[str | Path], cache: Path, **argumen
     """Return the job's result. The request goes by standard input, since a channel may hold a login."""
     urls = [Path(channel).as_uri() if Path(channel).is_absolute() else str(channel) for channel in channels]
     child = subprocess.run(
-        [sys.executable, "-m", "macgpu.tools.rattler_child", job],
+        [sys.executable, "-c", _START, job],
         input=json.dumps({"channels": urls, "cache": str(cache), **arguments}),
         capture_output=True,
         encoding="utf-8",

@@ -15,6 +15,8 @@ from macgpu.errors import MacgpuError
 _PYTORCH_INDEX = re.compile(r"https?://(?:[\w-]+\.)*pytorch\.org/")
 # pip has no public way to show what its files and variables add up to. pip-tools asks its parser too.
 _ASK_PIP = """
+import sys
+sys.path[:] = filter(None, sys.path)  # The working folder may have a json.py of its own.
 import json
 from pip._internal.commands import create_command
 options = vars(create_command("install").parse_args([])[0])
