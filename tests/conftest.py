@@ -7,11 +7,15 @@ from hypothesis import settings
 
 from macgpu.tools import toolchain
 from macgpu.tools.environments import cache_folder, ensure_environment
+from support.clients import QUICK_CONDA
 
 # Tests that give macgpu an empty home folder still share the tools that are already installed.
 os.environ["MACGPU_CACHE"] = str(cache_folder())
 # The tests start conda and macgpu thousands of times, and each would compile its modules again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.update(QUICK_CONDA)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, on cores that other tests need.
+gc.set_threshold(100_000)  # As the macgpu command does.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")

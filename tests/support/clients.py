@@ -19,6 +19,9 @@ PROGRAMS = {
     "pixi": ("pixi", "pixi"),
 }
 PERSONAL = ("CONDA", "MAMBA", "NETRC", "PIXI", "RATTLER", "XDG_")
+# Each spares a start of conda: one to look for this machine's own CUDA driver, and one to activate `base`
+# just before a package's script activates the environment that it is for.
+QUICK_CONDA = {"CONDA_OVERRIDE_CUDA": "", "CONDA_AUTO_ACTIVATE": "false"}
 BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
@@ -33,6 +36,7 @@ class Client:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(PERSONAL)}
         self.env = {
             **inherited,
+            **QUICK_CONDA,
             "HOME": str(self.home),
             "CONDA_SUBDIR": "osx-64",
             "CONDA_OVERRIDE_OSX": macos,

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from support.cli import REPOSITORY
+from support.clients import QUICK_CONDA
 from support.packages import index_folder
 from support.tools import tool
 
@@ -20,7 +21,7 @@ class CondaBuild:
         settings = {"CONDA_OVERRIDE_OSX": "10.13.6", "CONDA_PKGS_DIRS": str(self.folder / "pkgs")}
         command = [tool("conda-build"), *arguments, "--croot", self.folder / "croot", "--no-anaconda-upload"]
         command += ["--output-folder", self.channel, "--override-channels", "-c", self.channel.as_uri()]
-        env = {**inherited, **settings, **variables}
+        env = {**inherited, **QUICK_CONDA, **settings, **variables}
         result = subprocess.run(command, cwd=REPOSITORY, env=env, capture_output=True, text=True)
         assert result.returncode == status, result.stdout + result.stderr
         return result.stdout + result.stderr

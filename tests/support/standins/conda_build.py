@@ -7,6 +7,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from support.clients import QUICK_CONDA
 from support.standins.machine import STATE, require, setting
 
 # The checksum of each upstream file, and the file that stands for it.
@@ -61,6 +62,7 @@ def main(program, *words):
                 words = (*words, *rehearsal_options(path.read_text()))
     environment = {
         "CONDA_CHANNELS": "conda-forge",
+        **QUICK_CONDA,
         **os.environ,
         "CONDA_CHANNEL_ALIAS": (STATE / "channels").as_uri(),
         "CONDA_PKGS_DIRS": str(STATE / "pkgs"),
