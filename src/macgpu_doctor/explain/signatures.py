@@ -61,8 +61,11 @@ def _longest_literal(pattern):
     return bytes(bytearray(ord(letter) % 128 for letter in max(_NOT_LITERAL.split(text), key=len)))
 
 
-# A pattern as it is searched for, a text whose absence spares the search, and whether it must end a word.
-Signature = NamedTuple("Signature", [("pattern", str), ("literal", bytes), ("ends_word", bool)])
+# A pattern as it is searched for, a text whose absence spares the search, that text's runs of letters, and
+# whether the match must end a word.
+Signature = NamedTuple(
+    "Signature", [("pattern", str), ("literal", bytes), ("runs", "list[bytes]"), ("ends_word", bool)]
+)
 
 _PREPARED = {}  # type: dict[str, Signature]
 
@@ -71,7 +74,8 @@ def prepared(written):
     # type: (str) -> Signature
     if written not in _PREPARED:
         pattern = re.sub(r"[ ']|\\b$", "", written)
-        _PREPARED[written] = Signature(pattern, _longest_literal(pattern), written.endswith(r"\b"))
+        literal = _longest_literal(pattern)
+        _PREPARED[written] = Signature(pattern, literal, _letter_runs(literal), written.endswith(r"\b"))
     return _PREPARED[written]
 
 
@@ -88,16 +92,19 @@ class _Squeezed(object):
         self._vocabulary = b" ".join(set(_letter_runs(self.text)))
         self._held = {}  # type: dict[bytes, bool]
 
-    def _holds(self, literal):
-        # type: (bytes) -> bool
+    def _holds(self, signature):
+        # type: (Signature) -> bool
+        for run in signature.runs:
+            if run not in self._vocabulary:
+                return False
+        literal = signature.literal
         if literal not in self._held:
-            is_likely = all(run in self._vocabulary for run in _letter_runs(literal))
-            self._held[literal] = is_likely and literal in self.text
+            self._held[literal] = literal in self.text
         return self._held[literal]
 
     def search(self, signature, tests):
         # type: (Signature, GroupTests) -> Hit | None
-        if not self._holds(signature.literal):
+        if not self._holds(signature):
             return None
         for match in itertools.islice(self._matches(signature), _MOST_TRIES):
             if signature.ends_word and _WORD_GOES_ON.match(
