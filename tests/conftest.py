@@ -37,12 +37,14 @@ def pytest_collection_modifyitems(items):
     """Share the work out evenly: the long groups first, then single slow tests, and the quick files last.
 
     The tests of a file that use a module's fixture form one group, so that only one worker pays for it.
+    Files that share a fixture name their group themselves.
     """
     slow = {item for item in items if item.get_closest_marker("slow")}
-    sharing = set(filter(_uses_a_module_fixture, items))
+    named = {item for item in items if item.get_closest_marker("xdist_group")}
+    sharing = named | set(filter(_uses_a_module_fixture, items))
     long_files = {item.path for item in slow & sharing}
     for item in items:
-        if item in sharing or item not in slow:
+        if item not in named and (item in sharing or item not in slow):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
     alone = slow - sharing
     items.sort(key=lambda item: 1 if item in alone else 0 if item.path in long_files else 2)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 import yaml
@@ -174,12 +175,23 @@ def imported(path, channel, *options):
     return document["package"], [step["state"] for step in document["steps"]]
 
 
-@pytest.mark.slow
-def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, channel):
-    path = community_wheel(tmp_path, [35, 52])
+@pytest.fixture(scope="module")
+def first_import(tmp_path_factory):
+    """A community wheel, the new channel that it was imported into, and its package's name there."""
+    folder = tmp_path_factory.mktemp("first")
+    path, channel = community_wheel(folder, [35, 52]), folder / "a channel"
     before = path.read_bytes()
-    stem, first = imported(path, channel)
-    assert first == ["built"] * 4 and path.read_bytes() == before
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MACGPU_WORK", str(folder / "work"))
+        stem, states = imported(path, channel)
+    assert states == ["built"] * 4 and path.read_bytes() == before
+    return path, channel, stem
+
+
+@pytest.mark.slow
+def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, channel, first_import):
+    path, original, stem = first_import
+    shutil.copytree(original, channel)
     info = read_info(channel / "osx-64" / f"{stem}.conda")
     assert info.extra["macgpu-cuda-architectures"] == "3.5 5.2"
     exports = json.loads(info.files["run_exports.json"])["weak"]
@@ -188,7 +200,7 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
     assert not any(b"My Downloads" in content for content in info.files.values())
 
     published = snapshot(channel)
-    assert imported(path.rename(path.with_name("renamed.zip")), channel) == (stem, ["published"])
+    assert imported(shutil.copy(path, tmp_path / "renamed.zip"), channel) == (stem, ["published"])
     assert snapshot(channel) == published
     steps = json.loads(run("build", "--dry-run", "--json", "--cuda", "10.0", channel=channel).stdout)["steps"]
     published = [step["recipe"] for step in steps if step["state"] == "published"]
@@ -223,8 +235,8 @@ def test_a_community_wheel_is_published_once_and_conda_installs_it(tmp_path, cha
 
 
 @pytest.mark.slow
-def test_a_torchvision_wheel_joins_the_pytorch_that_it_asks_for(tmp_path, channel):
-    imported(community_wheel(tmp_path, [35, 52]), channel)
+def test_a_torchvision_wheel_joins_the_pytorch_that_it_asks_for(tmp_path, channel, first_import):
+    shutil.copytree(first_import[1], channel)
     refused = run("import-wheel", torchvision(tmp_path, "1.4.0"), channel=channel, status=1)
     assert "goes with torch==1.4.0" in refused.stderr
 

@@ -230,7 +230,7 @@ def test_on_a_mac_the_library_is_asked(tmp_path, body, expected):
     """Linux cannot load a Mach-O file, so this one is its own kind."""
     (tmp_path / "c.c").write_text(f"unsigned long cudnnGetCudartVersion(void) {{ {body} }}")
     flags = ["--no-default-config", "-shared", "-nostdlib", "-fPIC", "-fuse-ld=lld"]
-    subprocess.run([tool("llvm", "clang"), *flags, "c.c", "-o", "libcudnn"], cwd=tmp_path, check=True)
+    subprocess.run([tool("llvm", "clang-19"), *flags, "c.c", "-o", "libcudnn"], cwd=tmp_path, check=True)
     program = "import sys, cudnn_toolkit as c; sys.platform = 'darwin'; print(c.toolkit_of(sys.argv[1]))"
     assert python36("-c", program, tmp_path / "libcudnn").stdout.strip() == expected
 

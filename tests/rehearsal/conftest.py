@@ -1,13 +1,37 @@
+import re
+from types import SimpleNamespace
+
 import pytest
 
+from support.cli import REPOSITORY
 from support.direct_build import STRAY_VARIABLES, DirectBuild
-from support.standin_mac import StandInMac
+from support.standin_cudnn import cudnn_folder, pack
+from support.standin_mac import CONDA_BIN, HOME, QUICK_PACKING, StandInMac
 
 
 @pytest.fixture
 def mac(tmp_path):
     """A Mac that is ready for the first stack."""
     return StandInMac(tmp_path / "mac")
+
+
+@pytest.fixture(scope="session")
+def by_the_readme(tmp_path_factory):
+    """A fresh Mac on which the README's lines have been typed, its cuDNN, and the channel that they made.
+
+    Both toolkits are installed, and /usr/local/cuda leads to the one that the first stack does not want.
+    """
+    folder = tmp_path_factory.mktemp("fresh")
+    cudnn, channel = cudnn_folder(folder / "cudnn", cuda="10.0"), folder / "conda-bld"
+    toolkits = ["10.0", "10.1.243"]
+    mac = StandInMac(folder / "mac", cuda=toolkits, cudnn=None, whole_wheels=True, conda_on_path=False)
+    mac.write(f"{HOME}/.condarc", QUICK_PACKING)  # Otherwise conda's settings are the default ones.
+    mac.write(f"{CONDA_BIN}/activate", f"export PATH={CONDA_BIN}:$PATH CONDA_BLD_PATH={channel}\n")
+    pack(cudnn, mac.home / "Downloads/cudnn-10.0-osx-x64-v7.4.2.24.tgz")
+    section = (REPOSITORY / "README.md").read_text().partition("### Build with plain conda-build")[2]
+    result = mac.run("bash", "-ec", re.search(r"(?s)```sh\n(.*?)```", section)[1], cwd=REPOSITORY)
+    assert result.returncode == 0, result.stdout
+    return SimpleNamespace(mac=mac, cudnn=cudnn, channel=channel, made=sorted(channel.glob("osx-64/*.conda")))
 
 
 @pytest.fixture(scope="module")

@@ -16,11 +16,11 @@ from support.cli import REPOSITORY, macgpu
 from support.clients import Client, installed
 from support.plain_conda_build import CondaBuild
 from support.standin_cudnn import cudnn_archive
-from support.standin_mac import StandInMac
+from support.standin_mac import CONDA_BIN, StandInMac
 from support.standins.dependencies import add_empty_runtime, let_linux_import_torch
 from support.wheels import wheel
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("by-the-readme")]
 
 # The recipe, the CUDA version, the selected Xcode, and the cuDNN that is packaged with the full toolkit.
 # With no cuDNN, both runtime packages are the empty builds.
@@ -45,8 +45,8 @@ class Rehearsal:
 
 def conda_build(mac, croot, *arguments, cuda="10.0", env=None):
     variant = [] if cuda == "10.0" else ["-m", f"variants/cuda-{cuda}.yaml"]
-    options = ["--croot", croot, "--no-test", "--zstd-compression-level", "1", *variant]
-    return mac.run("conda", "build", *arguments, *options, cwd=REPOSITORY, env=env)
+    options = ["--croot", croot, "--no-test", *variant]
+    return mac.run(f"{CONDA_BIN}/conda", "build", *arguments, *options, cwd=REPOSITORY, env=env)
 
 
 @pytest.fixture(
@@ -55,8 +55,11 @@ def conda_build(mac, croot, *arguments, cuda="10.0", env=None):
 )
 def rehearsal(request, tmp_path_factory):
     recipe, cuda, xcode, cudnn = CASES[request.param]
+    package = f"osx-64/{request.param}.conda"
+    if recipe == "pytorch":
+        built = request.getfixturevalue("by_the_readme")
+        return Rehearsal(built.mac, recipe, cuda, True, built.channel, built.channel / package)
     folder = tmp_path_factory.mktemp(recipe)
-    # Both toolkits are installed, and /usr/local/cuda leads to the one that the first stack does not want.
     toolkits = ["10.0", "10.1.243"] if cudnn else ["10.0"]
     mac = StandInMac(folder / "mac", xcode=xcode, cuda=toolkits, whole_wheels=True)
     env, channel = {}, folder / "croot"
@@ -68,7 +71,7 @@ def rehearsal(request, tmp_path_factory):
     for names in (["cudatoolkit", "cudnn"], [recipe]):
         result = conda_build(mac, channel, *(f"recipes/{name}" for name in names), cuda=cuda, env=env)
         assert result.returncode == 0, result.stdout
-    return Rehearsal(mac, recipe, cuda, bool(cudnn), channel, channel / f"osx-64/{request.param}.conda")
+    return Rehearsal(mac, recipe, cuda, bool(cudnn), channel, channel / package)
 
 
 @pytest.fixture(scope="module")

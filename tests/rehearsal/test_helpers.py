@@ -154,7 +154,7 @@ def test_aten_without_cudnn_is_refused(helper, macgpu_error, tmp_path):
 @pytest.mark.parametrize("kind", ["darwin", "gnu"])
 def test_a_static_library_is_removed_wherever_it_was_cut_and_a_whole_one_stays(helper, tmp_path, kind):
     for name in "ab":
-        compile_ = [tool("llvm", "clang"), "--no-default-config", "-target", "x86_64-apple-darwin17"]
+        compile_ = [tool("llvm", "clang-19"), "--no-default-config", "-target", "x86_64-apple-darwin17"]
         source = f"int {name}(void) {{ return 0; }}".encode()
         subprocess.run([*compile_, "-xc", "-c", "-", "-o", tmp_path / f"{name}.o"], input=source, check=True)
     archiver = [tool("llvm", "llvm-ar"), f"--format={kind}"]

@@ -113,7 +113,7 @@ def test_a_finished_compile_is_kept_in_private_until_fresh_discards_it(build, tr
     assert build.run().returncode == 9
     assert compiled(build) == tree.everything
     assert stat.S_IMODE(build.mac.path(f"/var/tmp/macgpu-{os.getuid()}").stat().st_mode) == 0o700
-    assert [path.name for path in build.mac.home.iterdir()] == ["miniforge3"]
+    assert sorted(os.listdir(build.mac.home)) == [".condarc", "miniforge3"]
 
     build.change("shared/relink.py", "def whole(", "def relink(")
     build.change("source_edits.ini", "why = ", "why = In other words: ")

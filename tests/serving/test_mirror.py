@@ -1,5 +1,6 @@
 """`macgpu mirror`, with real rclone, to a folder, to MinIO and to sshd."""
 
+import functools
 import json
 import os
 import platform
@@ -26,6 +27,7 @@ from macgpu.serving.destinations import parse_destination
 from macgpu.serving.mirror import prepare_mirror
 from macgpu.serving.rclone import Rclone
 from macgpu.serving.tokens import TokenStore
+from macgpu.tools.rclone import _version
 from support.channels import findings, lose_catalogs, offered, run
 from support.cli import MACGPU, macgpu
 from support.clients import Client, installed
@@ -41,6 +43,7 @@ from support.tools import prefix, tool
 pytestmark = pytest.mark.slow
 
 A = "osx-64/a-1.0-0.conda"
+remembered_version = functools.cache(_version)
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +53,11 @@ def nobodys_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("RCLONE_CONFIG", str(tmp_path / "rclone.conf"))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+@pytest.fixture(autouse=True)
+def each_rclone_is_asked_its_version_once(monkeypatch):
+    monkeypatch.setattr("macgpu.tools.rclone._version", remembered_version)
 
 
 @pytest.fixture

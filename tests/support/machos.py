@@ -4,11 +4,14 @@
 it holds no code, but takes no time, and can describe what no linker would make.
 """
 
+import hashlib
+import os
 import struct
 import subprocess
 import tempfile
 from pathlib import Path
 
+from macgpu.tools.environments import cache_folder
 from support.tools import tool
 
 LIBSYSTEM = "/usr/lib/libSystem.B.dylib"
@@ -37,6 +40,19 @@ def fatbin(cubins=(), ptx=()):
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
 
 
+def _compiled(source, target):
+    """The bytes of an object. Most files need the same one, so the cache keeps it for every process."""
+    command = [tool("llvm", "clang-19"), "--no-default-config", "-target", target, "-nostdinc"]
+    command += ["-x", "c", "-c", "-", "-o", "-"]
+    kept = cache_folder() / "test-objects" / hashlib.sha256(repr((command, source)).encode()).hexdigest()
+    if not kept.exists():
+        kept.parent.mkdir(exist_ok=True)
+        unfinished = kept.with_suffix(f".{os.getpid()}")
+        unfinished.write_bytes(subprocess.check_output(command, input=source.encode()))
+        unfinished.rename(kept)
+    return kept.read_bytes()
+
+
 def make_macho(
     path,
     *,
@@ -58,13 +74,8 @@ def make_macho(
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        (scratch / "c.c").write_text(
-            f"int {'main' if kind == 'execute' else 'f'}(void) {{ return 0; }}\n{source}"
-        )
-        target = ["-target", f"{arch}-apple-macos{min_macos}"]
-        compile_ = [tool("llvm", "clang"), "--no-default-config", *target, "-nostdinc", "-c", "c.c"]
-        subprocess.run(compile_, cwd=scratch, check=True)
-
+        source = f"int {'main' if kind == 'execute' else 'f'}(void) {{ return 0; }}\n{source}"
+        (scratch / "c.o").write_bytes(_compiled(source, f"{arch}-apple-macos{min_macos}"))
         link = [tool("llvm", "ld64.lld"), "-arch", arch, "-platform_version", "macos", min_macos, min_macos]
         link += [f"-{kind}", "-headerpad", hex(headerpad), "-o", path.absolute(), "c.o", *flags]
         if kind == "dylib":

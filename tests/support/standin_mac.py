@@ -25,6 +25,7 @@ from support.wheels import wheel
 HOME = "/Users/builder"
 CONDA_BIN = HOME + "/miniforge3/bin"
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+QUICK_PACKING = "conda_build:\n  zstd_compression_level: 1\n"
 
 _TESTS = Path(__file__).resolve().parents[1]
 _OVERLAID = ("Applications", "Developer", "Library", "System", "Users", "usr/bin", "usr/local", "var/tmp")
@@ -61,6 +62,8 @@ class StandInMac:
         self.state.mkdir()
         self.path("/Users/Shared").mkdir()
         self.home = self.path(HOME)
+        # No variable reaches conda-build's scripts, and each would start conda once more for `base`.
+        self.write(HOME + "/.condarc", QUICK_PACKING + "auto_activate: false\n")
 
         self.wheels = {"torch": str(wheel("torch==1.0.1")), "tensorflow": str(wheel("tensorflow==1.12.0"))}
         self._settings = {"wheels": self.wheels, "conda": str(prefix("conda-build"))}
@@ -210,7 +213,7 @@ class StandInMac:
         for name in ("conda", "conda-build"):
             self.write(f"{CONDA_BIN}/{name}", f'#!/bin/sh\nexec {STATE}/run conda_build {name} "$@"\n', 0o755)
 
-        (self.state / "clang").symlink_to(tool("llvm", "clang"))
+        (self.state / "clang").symlink_to(tool("llvm", "clang-19"))
         frameworks = self.path("/System/Library/Frameworks")
         (frameworks / "Accelerate.framework").mkdir(parents=True)
         # High Sierra has been seen with such links, and conda-build's link check opens each.

@@ -13,7 +13,7 @@ ENVIRONMENTS = {
     "conda-4.8": ["conda=4.8.3", "python=3.7", "tqdm"],  # conda imports it, and does not ask for it.
     "conda-4.9": ["conda=4.9.2", "python=3.8"],
     "conda-build": toolchain.CONDA_BUILD,
-    "llvm": ["clang=19", "lld=19", "llvm-tools=19"],
+    "llvm": ["clang-19", "lld=19", "llvm-tools=19"],  # `clang` would bring 700 MB of Linux's libraries.
     "make": ["make"],
     "micromamba": ["micromamba=2.9.0"],
     "micromamba-2.5": ["micromamba=2.5.0"],

@@ -1,7 +1,6 @@
-"""The recipes under plain conda-build from the repository's root, and their packages in real clients."""
+"""The toolkit's and cuDNN's recipes under plain conda-build, and their packages in real clients."""
 
 import os
-import re
 import shutil
 
 import pytest
@@ -9,15 +8,13 @@ import pytest
 from macgpu.audit import audit_paths
 from macgpu.formats.conda_package import read_info, read_package
 from macgpu.tools.environments import conda_forge
-from support.cli import REPOSITORY
 from support.clients import Client, installed
 from support.packages import index_folder, make_package
 from support.plain_conda_build import CondaBuild
-from support.standin_cudnn import LICENSE, cudnn_folder, pack
-from support.standin_mac import CONDA_BIN, StandInMac
+from support.standin_cudnn import LICENSE, cudnn_folder
 from support.standin_toolkit import EULA, payload, toolkit_folder, toolkit_image
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("by-the-readme")]
 
 EMPTY_TOOLKIT, TOOLKIT = "cudatoolkit-mac-10.0-cuda100_2.conda", "cudatoolkit-mac-10.0.130-cuda100_2.conda"
 EXTERNAL, CUDNN = "cudnn-mac-7.4.2-cuda100_external_2.conda", "cudnn-mac-7.4.2-cuda100_2.conda"
@@ -25,35 +22,17 @@ BUILTINS = "lib/libnvrtc-builtins.dylib"
 
 
 @pytest.fixture(scope="module")
-def cudnn(tmp_path_factory):
-    return cudnn_folder(tmp_path_factory.mktemp("cudnn"), cuda="10.0")
-
-
-@pytest.fixture(scope="module")
-def mac(tmp_path_factory, cudnn):
-    """A fresh Mac, on which the README's lines have been typed."""
-    folder = tmp_path_factory.mktemp("fresh")
-    mac = StandInMac(folder / "mac", cudnn=None, conda_on_path=False)
-    mac.write(f"{CONDA_BIN}/activate", f"export PATH={CONDA_BIN}:$PATH CONDA_BLD_PATH={folder}/conda-bld\n")
-    pack(cudnn, mac.home / "Downloads/cudnn-10.0-osx-x64-v7.4.2.24.tgz")
-    section = (REPOSITORY / "README.md").read_text().partition("### Build with plain conda-build")[2]
-    result = mac.run("bash", "-ec", re.search(r"(?s)```sh\n(.*?)```", section)[1], cwd=REPOSITORY)
-    assert result.returncode == 0, result.stdout
-    return mac
-
-
-@pytest.fixture(scope="module")
-def channel(tmp_path_factory, mac):
+def channel(tmp_path_factory, by_the_readme):
     """What the README's lines made, and the empty builds from a machine that has no CUDA."""
     build = CondaBuild(tmp_path_factory.mktemp("build"))
     build("recipes/cudatoolkit", "recipes/cudnn", "--no-test")
-    for package in mac.root.parent.glob("conda-bld/osx-64/*.conda"):
+    for package in by_the_readme.made:
         shutil.copy(package, build.channel / "osx-64")
     return index_folder(build.channel)
 
 
-def test_the_readme_builds_pytorch_and_its_runtime_on_a_fresh_mac(mac):
-    made = sorted(path.name for path in mac.root.parent.glob("conda-bld/osx-64/*.conda"))
+def test_the_readme_builds_pytorch_and_its_runtime_on_a_fresh_mac(by_the_readme):
+    made = [path.name for path in by_the_readme.made]
     assert made == [TOOLKIT, CUDNN, "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2.conda"]
 
 
@@ -82,8 +61,8 @@ def test_the_full_builds_have_nvidias_licenses_and_not_the_users_path(channel):
         read_package(channel / "osx-64" / name, check)
 
 
-def assert_holds_the_runtime(prefix, mac, cudnn):
-    toolkit = mac.path("/Developer/NVIDIA/CUDA-10.0")
+def assert_holds_the_runtime(prefix, by_the_readme):
+    toolkit, cudnn = by_the_readme.mac.path("/Developer/NVIDIA/CUDA-10.0"), by_the_readme.cudnn
     originals = [*toolkit.rglob("lib*.dylib"), *cudnn.glob("lib/*.dylib")]
     expected = {path.name: path.read_bytes() for path in originals if "npp" not in path.name}
     assert {path.name: path.read_bytes() for path in (prefix / "lib").iterdir()} == expected
@@ -91,16 +70,16 @@ def assert_holds_the_runtime(prefix, mac, cudnn):
     assert (prefix / "include/cudnn.h").read_bytes() == (cudnn / "include/cudnn.h").read_bytes()
 
 
-def test_pixi_which_runs_no_script_installs_the_whole_runtime(tmp_path, channel, mac, cudnn):
+def test_pixi_which_runs_no_script_installs_the_whole_runtime(tmp_path, channel, by_the_readme):
     manifest = f'[workspace]\nchannels = ["{channel.as_uri()}"]\nplatforms = ["osx-64"]\n'
     manifest += '[system-requirements]\nmacos = "10.13"\n[dependencies]\ncudnn-mac = "*"\n'
     (tmp_path / "pixi.toml").write_text(manifest)
     Client(tmp_path / "home", "pixi").run("install", cwd=tmp_path)
-    assert_holds_the_runtime(tmp_path / ".pixi/envs/default", mac, cudnn)
+    assert_holds_the_runtime(tmp_path / ".pixi/envs/default", by_the_readme)
 
 
 @pytest.mark.parametrize("kind", ["conda", "micromamba", pytest.param("conda-4.9", marks=pytest.mark.optin)])
-def test_an_environment_of_macgpu_01_moves_to_the_full_builds(tmp_path, channel, mac, cudnn, kind):
+def test_an_environment_of_macgpu_01_moves_to_the_full_builds(tmp_path, channel, by_the_readme, kind):
     """Its PyTorch made a link into /Developer, and deletes any link of that name when it is removed."""
     scripts = {
         "bin/.old-torch-post-link.sh": f'mkdir -p "$PREFIX/lib"; ln -sf /Developer/gone "$PREFIX/{BUILTINS}"',
@@ -123,7 +102,7 @@ def test_an_environment_of_macgpu_01_moves_to_the_full_builds(tmp_path, channel,
     result = client.run("install", *where, "cudatoolkit-mac=10.0.130", "cudnn-mac=7.4.2=cuda100_2")
     assert "toolkit is not in" not in result.stdout + result.stderr
     client.run("remove", "-y", "-q", "-p", prefix, "--force", "old-torch")
-    assert_holds_the_runtime(prefix, mac, cudnn)
+    assert_holds_the_runtime(prefix, by_the_readme)
 
 
 def test_mojave_is_refused(tmp_path, channel):
@@ -131,8 +110,8 @@ def test_mojave_is_refused(tmp_path, channel):
     assert result.returncode and "__osx" in result.stdout + result.stderr
 
 
-def test_the_wrong_cudnn_stops_the_build_with_its_message(tmp_path, cudnn):
-    build = CondaBuild(tmp_path)
+def test_the_wrong_cudnn_stops_the_build_with_its_message(tmp_path):
+    build, cudnn = CondaBuild(tmp_path), cudnn_folder(tmp_path / "cudnn", cuda="10.0")
     log = build(
         "recipes/cudnn", "-m", "variants/cuda-10.1.yaml", "--no-test", status=1, MACGPU_CUDNN=str(cudnn)
     )
