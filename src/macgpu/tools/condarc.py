@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 _NAMES = (".condarc", "condarc")
 _SUFFIXES = (".yml", ".yaml")
 _INSTALLATIONS = ("miniforge3", "miniconda3", "anaconda3", "opt/miniconda3", "opt/anaconda3")
@@ -56,9 +54,11 @@ def search_path() -> Iterator[Path]:
 
 def all_settings() -> Iterator[tuple[Path, dict[Any, Any]]]:
     """Each file with its settings, the weakest first."""
-    for path in search_path():
+    for path in filter(os.path.isfile, search_path()):
+        import yaml  # Each of the solver's processes comes here, and many users have no such file.
+
         try:
-            settings = yaml.safe_load(path.read_bytes()) if path.is_file() else None
+            settings = yaml.safe_load(path.read_bytes())
         except (OSError, yaml.YAMLError, ValueError, RecursionError):
             continue  # conda will name a broken file itself.
         if isinstance(settings, dict):

@@ -14,7 +14,8 @@ from macgpu_doctor.core.redaction import redact
 _LONGEST_REASON = 1500
 # With `python -m`, a logging.py in the user's working folder would take the standard library's place.
 _START = """
-import sys
+import gc, sys
+gc.set_threshold(100_000)
 sys.path[:] = filter(None, sys.path)
 from macgpu.tools.rattler_child import main
 main()

@@ -75,7 +75,8 @@ def prepared(written):
     if written not in _PREPARED:
         pattern = re.sub(r"[ ']|\\b$", "", written)
         literal = _longest_literal(pattern)
-        _PREPARED[written] = Signature(pattern, literal, _letter_runs(literal), written.endswith(r"\b"))
+        runs = sorted(_letter_runs(literal), key=len, reverse=True)  # A log most often lacks a long one.
+        _PREPARED[written] = Signature(pattern, literal, runs, written.endswith(r"\b"))
     return _PREPARED[written]
 
 
