@@ -1,11 +1,12 @@
 """Run a macgpu command under real faults. A program, so that it can fork and live in its own namespace.
 
     faults.py kill  TEMPLATE RESULTS ARGUMENT...   SIGKILL it after each operation that changes the folder
+    faults.py copy  TEMPLATE RESULTS ARGUMENT...   in one run, copy what each of those kills would leave
     faults.py fill  TEMPLATE RESULTS ARGUMENT...   run it on a disk with 0, 1, ... free pages
     faults.py pause FUNCTION ARGUMENT...           SIGSTOP it before it first calls FUNCTION
 
-`kill` and `fill` give each run its own copy of the channel TEMPLATE, leave it as RESULTS/NUMBER, and end
-with the first run that succeeds.
+The first three work on copies of the channel TEMPLATE, and leave them as RESULTS/NUMBER. The last of
+these is from a run that succeeded.
 """
 
 import gc
@@ -35,13 +36,21 @@ def warm_up(template, arguments):
     gc.freeze()  # Or the collector would make each child copy all of this process's memory.
 
 
-def signal_before(operations, is_due, number):
+def before(operations, act):
+    """Call `act` before each of these operations on files."""
+
     def watch(frame, event, function):
         on_files = event == "c_call" and function.__name__ in operations
-        if on_files and "importlib" not in frame.f_code.co_filename and is_due():
-            os.kill(os.getpid(), number)
+        if on_files and "importlib" not in frame.f_code.co_filename:
+            act()
 
     sys.setprofile(watch)
+
+
+def signal_at(wanted, number):
+    """A function that sends this process a signal when it has been called `wanted` times before."""
+    calls = itertools.count()
+    return lambda: next(calls) == wanted and os.kill(os.getpid(), number)
 
 
 def run_in_child(arguments, channel, log, prepare=lambda: None):
@@ -54,31 +63,43 @@ def run_in_child(arguments, channel, log, prepare=lambda: None):
     cli([*arguments, "--channel", str(channel)])
 
 
-def kill_after_changes(channel, count):
+def at_each_state(channel, act):
     """Most operations only read, and a kill before one of those would leave nothing new."""
     states = []
 
-    def is_due():
+    def act_if_changed():
         paths = (
             f"{folder}/{name}" for folder, *names in os.walk(channel) for name in itertools.chain(*names)
         )
         state = {path: ((each := os.lstat(path)).st_ino, each.st_size, each.st_mode) for path in paths}
         if states[-1:] != [state]:
             states.append(state)
-        return len(states) > count
+            act()
 
-    signal_before(OPERATIONS, is_due, signal.SIGKILL)
+    before(OPERATIONS, act_if_changed)
 
 
 def kill(template, results, *arguments):
     warm_up(template, arguments)
     for step in itertools.count():
         channel = shutil.copytree(template, Path(results, str(step)))
-        status = run_in_child(
-            arguments, channel, f"{channel}.log", partial(kill_after_changes, channel, step)
-        )
+        prepare = partial(at_each_state, channel, signal_at(step, signal.SIGKILL))
+        status = run_in_child(arguments, channel, f"{channel}.log", prepare)
         if status != -signal.SIGKILL:
             return status
+
+
+def copy(template, results, *arguments):
+    """A killed process changes no more files, so it leaves the folder as it stood at that moment."""
+    warm_up(template, arguments)
+    channel = shutil.copytree(template, Path(results, "running"))
+
+    def keep():
+        shutil.copytree(channel, Path(results, str(len(list(Path(results).glob("[0-9]*"))))), symlinks=True)
+
+    status = run_in_child(arguments, channel, f"{channel}.log", partial(at_each_state, channel, keep))
+    keep()
+    return status
 
 
 def fill(template, results, *arguments):
@@ -100,10 +121,9 @@ def fill(template, results, *arguments):
 def pause(function, *arguments):
     import macgpu.channel  # noqa: F401  An import may call FUNCTION too.
 
-    calls = itertools.count()
-    signal_before({function}, lambda: next(calls) == 0, signal.SIGSTOP)
+    before({function}, signal_at(0, signal.SIGSTOP))
     cli(arguments)
 
 
 if __name__ == "__main__":
-    sys.exit({"kill": kill, "fill": fill, "pause": pause}[sys.argv[1]](*sys.argv[2:]))
+    sys.exit({"kill": kill, "copy": copy, "fill": fill, "pause": pause}[sys.argv[1]](*sys.argv[2:]))

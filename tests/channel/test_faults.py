@@ -13,24 +13,14 @@ import pytest
 from macgpu.channel import open_channel
 from support.channels import findings, lose_catalogs, offered, run, snapshot
 from support.cli import MACGPU
-from support.faults import may_mount
+from support.faults import FAULTS, channels_left
 from support.locks import add_lock
 
 pytestmark = pytest.mark.slow
 
-FAULTS = [sys.executable, Path(__file__).with_name("faults.py")]
 
-
-def runs(fault, template, *arguments, launcher=()):
-    """The channels that the faulty runs left, and the one that the run with no fault left."""
-    results = template.with_name(f"{template.name}-results")
-    subprocess.run([*launcher, *FAULTS, fault, template, results, *arguments], check=True)
-    *failed, finished = (results / str(number) for number in range(len(list(results.glob("*.log")))))
-    return failed, finished
-
-
-def assert_old_or_new_and_then_finished(template, *arguments):
-    killed, finished = runs("kill", template, *arguments)
+def assert_old_or_new_and_then_finished(template, *arguments, fault="copy"):
+    killed, finished = channels_left(fault, template, *arguments)
     old, new = offered(template), offered(finished)
     seen = [offered(channel) for channel in killed]
     assert old != new
@@ -42,7 +32,21 @@ def assert_old_or_new_and_then_finished(template, *arguments):
 
 
 def test_kill_at_every_step_of_a_publish(channel, make):
-    assert_old_or_new_and_then_finished(channel, "publish", make("a"), make("b", suffix=".tar.bz2"))
+    packages = make("a"), make("b", suffix=".tar.bz2")
+    assert_old_or_new_and_then_finished(channel, "publish", *packages, fault="kill")
+
+
+def test_the_copies_that_the_other_tests_take_are_what_real_kills_leave(channel):
+    def files(fault):
+        killed, _ = channels_left(fault, channel, "yank", "base-1.0-0", "--reason", "broken")
+        # The names of drafts, and the sizes of packed indexes, differ from run to run.
+        return [
+            sorted((path.parent.relative_to(left), path.stat().st_size > 0) for path in left.rglob("*"))
+            for left in killed
+        ]
+
+    copies = files("copy")
+    assert len(copies) > 10 and copies == files("kill")
 
 
 def test_kill_at_every_step_of_a_yank(channel):
@@ -55,7 +59,7 @@ def test_kill_at_every_step_of_a_patch(channel):
 
 def test_kill_at_every_step_of_a_prune(channel):
     run("yank", "base-1.0-0", "--reason", "broken", channel=channel)
-    killed, finished = runs("kill", channel, "prune")
+    killed, finished = channels_left("copy", channel, "prune")
     assert len(killed) > 3
     for left in killed:
         assert findings("verify", channel=left) == []
@@ -66,7 +70,7 @@ def test_kill_at_every_step_of_a_prune(channel):
 def test_kill_at_every_step_of_a_change_to_a_lock(channel, words):
     for version in ("1.0", "2.0"):
         add_lock(open_channel(channel), "lab", version=version, with_file=True)
-    killed, finished = runs("kill", channel, *words)
+    killed, finished = channels_left("copy", channel, *words)
     assert len(killed) > 3
     for left in killed:
         assert findings("verify", channel=left) == []
@@ -77,7 +81,7 @@ def test_kill_at_every_step_of_a_change_to_a_lock(channel, words):
 def test_kill_at_every_step_of_a_repair(version_2, is_lost):
     if is_lost:
         lose_catalogs(version_2)
-    killed, finished = runs("kill", version_2, "verify", "--repair")
+    killed, finished = channels_left("copy", version_2, "verify", "--repair")
     assert len(killed) > 3
     for left in killed:
         run("verify", "--repair", channel=left)
@@ -86,7 +90,7 @@ def test_kill_at_every_step_of_a_repair(version_2, is_lost):
 
 def test_kill_at_every_step_of_making_a_channel(tmp_path, make):
     (tmp_path / "empty").mkdir()
-    killed, finished = runs("kill", tmp_path / "empty", "publish", make("a"))
+    killed, finished = channels_left("copy", tmp_path / "empty", "publish", make("a"))
     for channel in killed:
         run("publish", make("a"), channel=channel)
         assert snapshot(channel) == snapshot(finished)
@@ -94,7 +98,7 @@ def test_kill_at_every_step_of_making_a_channel(tmp_path, make):
 
 def test_kill_between_the_two_indexes_never_shows_a_package_without_its_dependency(channel, make):
     packages = [make("c", depends=["b"]), make("b", depends=["a"], subdir="noarch"), make("a")]
-    killed, finished = runs("kill", channel, "publish", *packages)
+    killed, finished = channels_left("copy", channel, "publish", *packages)
     seen = {
         "".join(sorted(name[0] for name in offered(left) if name != "base-1.0-0.conda")) for left in killed
     }
@@ -106,7 +110,7 @@ def test_kill_between_the_two_indexes_never_shows_a_package_without_its_dependen
 
 def interrupted(channel, make):
     """A channel whose publisher was killed just after its journal was written, and what it should become."""
-    killed, finished = runs("kill", channel, "publish", make("a"), make("b", subdir="noarch"))
+    killed, finished = channels_left("copy", channel, "publish", make("a"), make("b", subdir="noarch"))
     return next(left for left in killed if (left / ".macgpu/staging/journal.json").exists()), finished
 
 
@@ -119,7 +123,7 @@ def test_every_kind_of_next_run_finishes_the_change_even_if_it_is_killed_too(cha
     assert snapshot(left) == before
 
     assert len(open_channel(shutil.copytree(left, tmp_path / "built into"), create=True).entries()) == 3
-    for again in runs("kill", left, "list")[0]:
+    for again in channels_left("copy", left, "list")[0]:
         assert "b-1.0-0.conda" in run("list", channel=again).stdout
         run("verify", channel=again)
         assert snapshot(again) == snapshot(finished)
@@ -130,7 +134,7 @@ def test_a_disk_that_fills_at_every_page(channel, make, command):
     noise = {"share/noise": random.Random(1).randbytes(30_000)}
     publishing = [make("a", files=noise), make("b", subdir="noarch")]
     arguments = publishing if command == "publish" else ["base-1.0-0.conda", "--reason", "broken"]
-    failed, finished = runs("fill", channel, command, *arguments, launcher=may_mount())
+    failed, finished = channels_left("fill", channel, command, *arguments)
     assert len(failed) > 3
     for left in failed:
         log = Path(f"{left}.log").read_text()
@@ -146,7 +150,7 @@ def test_prune_works_on_a_disk_with_no_free_page_even_if_it_frees_only_one(chann
     run("yank", "base-1.0-0", "--reason", "broken", channel=channel)
     if is_mirror:
         shutil.rmtree(channel / ".macgpu")
-    failed, finished = runs("fill", channel, "prune", launcher=may_mount())
+    failed, finished = channels_left("fill", channel, "prune")
     assert failed == []
     run("prune", channel=channel)
     assert snapshot(finished) == snapshot(channel)
@@ -155,7 +159,7 @@ def test_prune_works_on_a_disk_with_no_free_page_even_if_it_frees_only_one(chann
 def test_a_revision_can_be_dropped_on_a_full_disk(channel):
     for version in ("1.0", "2.0"):
         add_lock(open_channel(channel), "lab", version=version)
-    failed, finished = runs("fill", channel, "lock", "drop", "lab", "1", launcher=may_mount())
+    failed, finished = channels_left("fill", channel, "lock", "drop", "lab", "1")
     assert failed == []
     run("lock", "drop", "lab", 1, channel=channel)
     assert snapshot(finished) == snapshot(channel)
@@ -175,7 +179,9 @@ def test_publishers_that_start_together_on_a_new_folder_all_land(tmp_path, make)
 
 @pytest.mark.parametrize("function", ["openssl_md5", "fsync"], ids=["while hashing", "just before writing"])
 def test_a_paused_publisher_cannot_drop_a_later_ones_package(channel, make, function):
-    first = subprocess.Popen([*FAULTS, "pause", function, "publish", make("a"), "--channel", channel])
+    first = subprocess.Popen(
+        [sys.executable, FAULTS, "pause", function, "publish", make("a"), "--channel", channel]
+    )
     try:
         assert os.WIFSTOPPED(os.waitpid(first.pid, os.WUNTRACED)[1])
         later = [

@@ -1,11 +1,9 @@
-"""Logs that the real conda-build writes here and now."""
+"""Logs that the real conda-build writes here and now. The rehearsals explain the real recipes' logs."""
 
-import shutil
 import subprocess
 
 import pytest
 
-from support.cli import REPOSITORY
 from support.clients import Client
 from support.logs import explain
 from support.packages import index_folder
@@ -17,31 +15,15 @@ pytestmark = pytest.mark.slow
 def build(folder, script, host=()):
     recipe = folder / "recipe"
     recipe.mkdir()
-    meta = "package: {name: sample, version: '1'}\nbuild: {noarch: generic}\n"
+    meta = "package: {name: sample, version: '1'}\nbuild: {noarch: generic, activate_in_script: false}\n"
     (recipe / "meta.yaml").write_text(meta + f"requirements: {{host: {list(host)}}}\n")
     (recipe / "build.sh").write_text(script)
-    for name in ("entry_point.py", "macgpu_error.py"):
-        shutil.copy(REPOSITORY / "scripts/helpers" / name, recipe)
     channel = index_folder(folder / "channel").as_uri()
     command = [tool("conda-build"), recipe, "--croot", folder / "work", "--no-test", "--no-anaconda-upload"]
     environment = {**Client(folder / "home").env, "CONDA_SUBDIR": "linux-64"}
     options = {"env": environment, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     result = subprocess.run([*command, "--override-channels", "-c", channel], **options)
     return result.returncode, explain(result.stdout)
-
-
-def test_a_build_that_goes_well(tmp_path):
-    assert build(tmp_path, 'touch "$PREFIX/file"\n') == (0, ([], None))
-
-
-def test_a_recipe_that_stops_itself(tmp_path):
-    helper = "import entry_point as r\ndef main(): raise r.MacgpuError('No Mac.', 'Use --on.')\nr.run(main)"
-    status, explanation = build(
-        tmp_path, f'cd "$RECIPE_DIR"\n{tool("conda-build", "python")} -B -c "{helper}"\n'
-    )
-    (finding,) = explanation.findings
-    assert (status, finding.code, finding.fix) == (1, "recipe-check", "Use --on.")
-    assert finding.message.endswith(": No Mac.")
 
 
 def test_conda_builds_traceback_is_not_taken_for_the_error(tmp_path):

@@ -3,7 +3,6 @@
 import os
 import random
 import subprocess
-import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ import pytest
 from macgpu.freezing import resolving
 from support.channels import findings, moments, offered, run, snapshot
 from support.cli import MACGPU
-from support.faults import may_mount
+from support.faults import channels_left, may_mount
 from support.hosting import wait_for
 from support.loopback import serve_folder
 from support.mock_conda_forge import explicit_lines, library, pins
@@ -30,15 +29,9 @@ def changed(upstream):
     return upstream.file("app", "base=2.0", "data")
 
 
-def runs(fault, upstream, template, file, launcher=()):
-    """The channels that the faulty runs left, and the one that the run with no fault left."""
-    results = upstream.folder / "results"
-    program = [*launcher, sys.executable, Path(__file__).with_name("solved_once.py")]
-    subprocess.run(
-        [*program, fault, template, results, "freeze", file], env=os.environ | upstream.env, check=True
-    )
-    *failed, finished = (results / str(number) for number in range(len(list(results.glob("*.log")))))
-    return failed, finished
+def runs(fault, upstream, channel, file):
+    script = Path(__file__).with_name("solved_once.py")
+    return channels_left(fault, channel, "freeze", file, script=script, env=os.environ | upstream.env)
 
 
 def start(upstream, channel, file, **variables):
@@ -55,7 +48,7 @@ def assert_the_locks_install(channel):
 
 
 def test_kill_at_every_step_leaves_locks_that_install_and_then_all_or_nothing(upstream, channel, changed):
-    killed, finished = runs("kill", upstream, channel, changed)
+    killed, finished = runs("copy", upstream, channel, changed)
     assert pins(finished) == ["app=1.0=0", "base=2.0=0", "data=1.0=0"]
     outcomes = set()
     for left in killed:
@@ -66,7 +59,7 @@ def test_kill_at_every_step_leaves_locks_that_install_and_then_all_or_nothing(up
 
 
 def test_a_disk_that_fills_at_every_page(upstream, channel, changed):
-    failed, finished = runs("fill", upstream, channel, changed, may_mount())
+    failed, finished = runs("fill", upstream, channel, changed)
     assert len(failed) > 5
     for left in failed:
         log = Path(f"{left}.log").read_text()

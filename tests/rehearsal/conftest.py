@@ -31,7 +31,8 @@ def by_the_readme(tmp_path_factory):
     section = (REPOSITORY / "README.md").read_text().partition("### Build with plain conda-build")[2]
     result = mac.run("bash", "-ec", re.search(r"(?s)```sh\n(.*?)```", section)[1], cwd=REPOSITORY)
     assert result.returncode == 0, result.stdout
-    return SimpleNamespace(mac=mac, cudnn=cudnn, channel=channel, made=sorted(channel.glob("osx-64/*.conda")))
+    made = sorted(channel.glob("osx-64/*.conda"))
+    return SimpleNamespace(mac=mac, cudnn=cudnn, channel=channel, made=made, log=result.stdout)
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,7 @@ from macgpu.tools.environments import ensure_environment
 from macgpu_doctor.core.cuda_toolkit import toolkit_root
 from support.cli import REPOSITORY, macgpu
 from support.clients import Client, installed
+from support.logs import explain
 from support.plain_conda_build import CondaBuild
 from support.standin_cudnn import cudnn_archive
 from support.standin_mac import CONDA_BIN, StandInMac
@@ -210,3 +211,6 @@ def test_off_a_mac_plain_conda_build_says_that_it_needs_one(mac, tmp_path):
     assert result.returncode == 1
     assert "error: PyTorch needs a Mac to build" in result.stdout
     assert not list(tmp_path.glob("croot/*/*.conda"))
+    (finding,) = explain(result.stdout).findings
+    assert finding.code == "recipe-check" and ": PyTorch needs a Mac to build" in finding.message
+    assert f"  fix: {finding.fix}\n" in result.stdout

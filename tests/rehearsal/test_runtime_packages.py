@@ -9,6 +9,7 @@ from macgpu.audit import audit_paths
 from macgpu.formats.conda_package import read_info, read_package
 from macgpu.tools.environments import conda_forge
 from support.clients import Client, installed
+from support.logs import explain
 from support.packages import index_folder, make_package
 from support.plain_conda_build import CondaBuild
 from support.standin_cudnn import LICENSE, cudnn_folder
@@ -34,6 +35,10 @@ def channel(tmp_path_factory, by_the_readme):
 def test_the_readme_builds_pytorch_and_its_runtime_on_a_fresh_mac(by_the_readme):
     made = [path.name for path in by_the_readme.made]
     assert made == [TOOLKIT, CUDNN, "pytorch-cuda-mac-1.0.1-cuda100_py36_cudnn742_2.conda"]
+
+
+def test_explain_finds_no_fault_in_a_build_that_goes_well(by_the_readme):
+    assert explain(by_the_readme.log) == ([], None)
 
 
 def test_the_packages_say_what_they_need_and_export(channel):

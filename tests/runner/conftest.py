@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
 from macgpu.channel import open_channel, publish
@@ -66,6 +67,11 @@ class Rig:
         return {entry.name: entry for entry in open_channel(self.channel).entries()}
 
 
+def processes(state):
+    """The runner's worker and its compile, either of which may outlive the other."""
+    return filter(None, (state["pid"], state["child"]))
+
+
 @pytest.fixture
 def rig(tmp_path):
     """Its channel has the empty builds of the toolkit and cuDNN, which other tests really build."""
@@ -88,5 +94,6 @@ def rig(tmp_path):
     with sshd(tmp_path / "ssh", *settings) as server:
         rig = Rig(project, channel, mac, mac_work, server, {**offline(tmp_path), "PATH": server.path})
         yield rig
-        if (mac_work / "runner" / "job.json").exists():
+        state = mac_work / "runner" / "state.json"
+        if state.exists() and any(map(psutil.pid_exists, processes(json.loads(state.read_text())))):
             rig.macgpu("build", "--on", "mac", "--cancel", status=None)

@@ -243,7 +243,7 @@ def test_a_store_that_root_makes_belongs_to_the_channels_owner(store, tmp_path):
 @pytest.mark.slow
 def test_revoking_on_a_full_disk_says_that_the_token_still_works(store, tmp_path):
     secret = store.add("alice")
-    (*failed, finished) = channels_left("fill", tmp_path / "channel", "token", "revoke", "alice")
+    failed, finished = channels_left("fill", tmp_path / "channel", "token", "revoke", "alice")
     assert failed and TokenStore(open_channel(finished)).holder(secret) is None
     for folder in failed:
         log, left = folder.with_suffix(".log").read_text(), TokenStore(open_channel(folder))
@@ -254,9 +254,9 @@ def test_revoking_on_a_full_disk_says_that_the_token_still_works(store, tmp_path
 @pytest.mark.slow
 def test_kill_at_every_step_of_a_revoke(store, tmp_path):
     secret, _ = store.add("alice"), store.add("bob")
-    left = channels_left("kill", tmp_path / "channel", "token", "revoke", "bob")
-    assert len(left) > 3
-    for again in (TokenStore(open_channel(folder)) for folder in left):
+    killed, finished = channels_left("kill", tmp_path / "channel", "token", "revoke", "bob")
+    assert len(killed) > 2
+    for again in (TokenStore(open_channel(folder)) for folder in (*killed, finished)):
         again.add("carol")
         assert again.holder(secret) == "alice"
         assert not list(again.path.parent.glob("*draft"))

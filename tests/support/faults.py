@@ -1,11 +1,13 @@
-"""kill -9 and a full disk, for commands outside tests/channel."""
+"""Run a command under kill -9 or on a full disk. tests/channel/faults.py does the work."""
 
+import os
 import subprocess
 import sys
 
 from support.cli import REPOSITORY
 from support.host import require_user_namespaces
 
+FAULTS = REPOSITORY / "tests/channel/faults.py"
 _NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount"]
 
 
@@ -15,13 +17,11 @@ def may_mount():
     return _NAMESPACE
 
 
-def channels_left(fault, channel, *arguments):
-    """The copy of `channel` that each run left, the one that succeeded last. See tests/channel/faults.py."""
-    results = channel.with_name(f"{channel.name}-results")
-    program = [
-        *(may_mount() if fault == "fill" else []),
-        sys.executable,
-        REPOSITORY / "tests/channel/faults.py",
-    ]
-    subprocess.run([*program, fault, channel, results, *arguments], check=True)
-    return [results / str(number) for number in range(len(list(results.glob("*.log"))))]
+def channels_left(fault, channel, *arguments, script=FAULTS, env=None):
+    """(the copies of `channel` that the faults left, the one that a run with no fault left)"""
+    results = channel.with_name(f"{channel.name}-{fault}")
+    program = [*(may_mount() if fault == "fill" else []), sys.executable, script]
+    subprocess.run([*program, fault, channel, results, *arguments], env=env, check=True)
+    count = sum(name.isdecimal() for name in os.listdir(results))
+    *failed, finished = (results / str(number) for number in range(count))
+    return failed, finished

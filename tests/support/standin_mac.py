@@ -203,7 +203,7 @@ class StandInMac:
         self.write(STATE / "macos", f"{macos} 17G14042\n")
         self.set_free_space(200)
         start = (
-            f"import importlib, sys; sys.path.insert(0, {str(_TESTS)!r}); "
+            f"import gc, importlib, sys; gc.disable(); sys.path.insert(0, {str(_TESTS)!r}); "
             "importlib.import_module('support.standins.' + sys.argv[1]).main(*sys.argv[2:])"
         )
         python = shlex.join(
