@@ -141,3 +141,20 @@ def test_environments_stand_in_for_siblings_that_are_not_built_yet(tmp_path):
     assert any(s.startswith("pytorch-cuda-mac") for s in job.environments(torchvision, [torchvision])["test"])
     assert "python 3.6.*" in job.environments(pytorch, [pytorch])["host"]
     assert list(job.environments(pytorch, [pytorch])) == ["build", "host", "test"]
+
+
+def test_only_a_recipe_that_has_no_use_for_activation_goes_without(tmp_path):
+    project = small_project(tmp_path, "cudnn", "pytorch", "torchvision")
+    repackage = '"$SYS_PYTHON" repackage.py'
+    scripts = {"plain": "make", "reads": f"{repackage} $CONDA_PREFIX", "asks": repackage, "copies": repackage}
+    for name, script in scripts.items():
+        meta = add_recipe(project, name, script) / "meta.yaml"
+        edit(meta, "activate_in_script: false", "activate_in_script: true" * (name == "asks"))
+
+    laid_over = {
+        step.recipe.name: job.job_files(step, tmp_path, "").get("clobber.yaml") for step in steps(project)
+    }
+
+    spared = {name for name, text in laid_over.items() if text == b'{"build": {"activate_in_script": false}}'}
+    assert spared == {"cudnn", "torchvision", "copies"}
+    assert laid_over.keys() - spared == {"pytorch", "plain", "reads", "asks"}

@@ -32,7 +32,7 @@ def wheel(requirement, platform="macosx_10_13_x86_64", python="3.6"):
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 download = Path(scratch, "download")
                 pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-                target = ["--platform", platform, "--python-version", python]
+                target = ["--no-cache-dir", "--platform", platform, "--python-version", python]
                 subprocess.run([*pip, *target, "--dest", download, requirement], check=True)
                 (path,) = download.iterdir()
                 known = MACOS_WHEELS_BY_PYTHON.get((requirement, python), MACOS_WHEELS.get(requirement))

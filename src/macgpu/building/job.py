@@ -43,12 +43,20 @@ def source_links(step: Step) -> dict[str, Path]:
     return {f"source-{number}": path.parent for number, path in step.recipe.outside_sources.items()}
 
 
+def _needs_no_activation(step: Step) -> bool:
+    """Whether it only repackages files, with conda-build's own Python and no environment of its own."""
+    script = step.files.own.get("build.sh", b"")
+    if b"CONDA_" in script or step.recipe.is_set("build", "activate_in_script"):
+        return False
+    return step.recipe.has_full_build or (b"SYS_PYTHON" in script and not has_build_environments(step))
+
+
 def _clobbered(step: Step, folder: PurePath, kept: PurePath | None) -> dict[str, object]:
     """What is laid over the recipe: a build string where it has none, and the links to its sources."""
     sections: dict[str, object] = {}
     if not step.recipe.value("build", "string"):
         sections["build"] = {"string": step.recipe.build_string}
-    elif step.recipe.has_full_build:  # It only copies files, and activating takes three starts of conda.
+    elif _needs_no_activation(step):  # That takes three starts of conda.
         sections["build"] = {"activate_in_script": False}
     sources = [redirected(source, kept) if kept else dict(source) for source in step.recipe.sources]
     for number, path in step.recipe.outside_sources.items():

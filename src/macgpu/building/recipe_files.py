@@ -1,5 +1,6 @@
 """The files of a recipe that go to conda-build: its own, and those that it shares with other recipes."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -39,27 +40,26 @@ def is_left_out(path: Path) -> bool:
     return bool(_LITTER.fullmatch(path.name)) or (path.is_dir() and (path / CATALOG).exists())
 
 
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if folder.resolve() in above:
+def _walk(folder: Path, above: tuple[Path, ...] = (), start: str = "") -> Iterator[tuple[str, Path]]:
+    """Each file, with its path below the first folder."""
+    if (real := folder.resolve()) in above:
         raise MacgpuError(f"{folder} links to a folder that holds it.", "Link single files into a recipe.")
-    for path in sorted(folder.iterdir()):
-        if is_left_out(path):
+    for name in sorted(os.listdir(folder)):
+        if is_left_out(path := folder / name):
             continue
         if path.is_file():
-            yield path
+            yield start + name, path
         elif not path.is_dir():
             raise MacgpuError(f"{path} does not lead to a file.", "Point the link at a file, or remove it.")
         else:
-            yield from _walk(path, (*above, folder.resolve()))
+            yield from _walk(path, (*above, real), f"{start}{name}/")
 
 
 def _read_folder(folder: Path) -> dict[str, bytes]:
     """With links followed, scripts' line endings made LF, and litter left out."""
     return {
-        path.relative_to(folder).as_posix(): (
-            clean_bytes(path.read_bytes()) if path.suffix in _SCRIPTS else path.read_bytes()
-        )
-        for path in _walk(folder)
+        name: clean_bytes(path.read_bytes()) if path.suffix in _SCRIPTS else path.read_bytes()
+        for name, path in _walk(folder)
     }
 
 
