@@ -145,12 +145,14 @@ def main(argv):
     parser.add_argument("--save-facts", metavar="FILE", help="also save the facts; - prints only the facts")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--on", help=argparse.SUPPRESS)
+    # For `macgpu build --on`, which judges the facts and does not keep them.
+    parser.add_argument("--without-starting-conda", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args(argv)
     if options.on is not None:
         parser.error("--on is an option of the full macgpu program: run `macgpu doctor --on USER@MAC`")
     stacks = bundled_stacks()
     chosen = choose(stacks, options.cuda, options.stack)
     offer = find_offer(options.channel, _own_folder())
-    facts, purpose = load_facts(options.facts), to_text(options.purpose)
-    host = origin(options.facts)
+    facts = gather(Machine(), False) if options.without_starting_conda else load_facts(options.facts)
+    purpose, host = to_text(options.purpose), origin(options.facts)
     return report(facts, purpose, stacks, options.save_facts, options.json, chosen, host, offer)

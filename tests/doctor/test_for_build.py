@@ -6,7 +6,9 @@ import pytest
 from macgpu_doctor.checks import judge, judge_file
 from macgpu_doctor.facts import Graphics
 from macgpu_doctor.facts_file import write_facts
-from support.mac_outputs import HD_4000, READY, Mac, script
+from macgpu_doctor.probes import gather
+from macgpu_doctor.probes.machine import Machine
+from support.mac_outputs import HD_4000, HOME, READY, Mac, script
 
 
 def errors(findings):
@@ -161,3 +163,18 @@ def test_the_conda_build_of_an_old_anaconda_does_not_count(examine):
     assert errors(examine(mac, "build")) == ["conda-build-missing"]
     beside = {f"~/miniforge3/bin/{name}": script({}) for name in ("conda", "conda-build")}
     assert errors(examine(mac.with_files(beside), "build")) == []
+
+
+@pytest.mark.parametrize("mac", [READY, replace(READY, conda=None), replace(READY, xcode="10.1")])
+def test_a_build_is_judged_the_same_without_starting_conda(lay_out, facts_of, examine, mac):
+    class Watched(Machine):
+        def run(self, command, *arguments, **options):
+            started.append(command[0].rpartition("/")[2])
+            return super().run(command, *arguments, **options)
+
+    started = []
+    quick = gather(Watched(str(lay_out(mac)), {"HOME": HOME, "PATH": "/usr/bin:/bin"}), starts_conda=False)
+
+    assert "sw_vers" in started and "conda" not in started
+    assert quick.conda.has_conda_build == facts_of(mac).conda.has_conda_build
+    assert examine(quick._replace(free_disk_gb=100), "build") == examine(mac, "build")

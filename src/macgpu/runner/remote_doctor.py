@@ -8,8 +8,8 @@ from macgpu.runner.link import Link, connect
 from macgpu_doctor.pyz import pyz_bytes
 
 
-def _facts(link: Link, purpose: str) -> bytes:
-    return link.exchange("doctor", purpose, data=pyz_bytes())[1]
+def _facts(link: Link, purpose: str, *options: str) -> bytes:
+    return link.exchange("doctor", "--for", purpose, *options, data=pyz_bytes())[1]
 
 
 def gather_facts(destination: str, purpose: str) -> bytes:
@@ -24,7 +24,8 @@ def require_ready(link: Link, steps: Sequence[Step], progress: Progress) -> None
 
     stacks = [stack.for_doctor() for stack in dict.fromkeys(step.stack for step in steps)]
     toolkits = [stack.cuda for stack in stacks]
-    findings = judge_file(_facts(link, "build"), "build", stacks, toolkits, link.destination)
+    facts = _facts(link, "build", "--without-starting-conda")  # Three starts, and a build needs no answer.
+    findings = judge_file(facts, "build", stacks, toolkits, link.destination)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         causes = [f"{number}. {error.message} [{error.code}]" for number, error in enumerate(errors, 1)]
         fixes = [f"{number}. {error.fix}" for number, error in enumerate(errors, 1) if error.fix]

@@ -7,9 +7,12 @@ from macgpu_doctor.probes import build_tools, conda, nvidia, shell, system
 from macgpu_doctor.probes.machine import Machine  # noqa: F401
 
 
-def gather(machine):
-    # type: (Machine) -> Facts
-    """All the facts, whatever the purpose, so that one saved file can be judged for either."""
+def gather(machine, starts_conda=True):
+    # type: (Machine, bool) -> Facts
+    """All the facts, whatever the purpose, so that one saved file can be judged for either.
+
+    Without `starts_conda`, they lack conda's version and settings, which only an install is judged by.
+    """
     macos = system.macos(machine)
     kernel = "Darwin" if macos else system.kernel(machine)
     if kernel != "Darwin":
@@ -27,7 +30,7 @@ def gather(machine):
         cuda_driver=nvidia.cuda_driver(machine),
         toolkits=nvidia.toolkits(machine),
         cudnn=nvidia.cudnn_files(machine, shell.folders(assignments, "DYLD_LIBRARY_PATH")),
-        conda=conda.conda(machine, shell.folders(assignments, "PATH")),
+        conda=conda.conda(machine, shell.folders(assignments, "PATH"), starts_conda),
         shell=shell.settings(machine, assignments),
         developer_tools=build_tools.developer_tools(machine),
         homebrew=build_tools.homebrew(machine),

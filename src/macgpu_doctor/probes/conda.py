@@ -138,12 +138,15 @@ def _has_conda_build(machine, programs):
     return any(not machine.names(prefix + "/conda-meta", "conda-build-[0-3].*.json") for prefix in prefixes)
 
 
-def conda(machine, profile_path):
-    # type: (Machine, list[str]) -> Conda
+def conda(machine, profile_path, starts_it=True):
+    # type: (Machine, list[str], bool) -> Conda
     """`profile_path` has the folders that the shell's start-up files add to PATH."""
     programs, micromambas = conda_programs(machine, profile_path), micromamba_programs(machine)
     if not programs and not micromambas:
         return Conda("", "", None, _has_conda_build(machine, programs), [], None, None)
+    if programs and not starts_it:
+        has_conda_build = _has_conda_build(machine, programs)
+        return Conda("conda", "", None, has_conda_build, _cudnn_packages(machine), None, None)
     version = client_version(machine, programs[0]) if programs else ""
     # As in `install`, micromamba takes the place of a conda that is too old.
     is_conda = not micromambas or version_key(version) >= version_key(FIRST_SOUND)

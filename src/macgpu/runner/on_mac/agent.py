@@ -125,15 +125,15 @@ class Agent(object):
         self.data = b""  # What came with the request.
         self.reply = b""  # What goes with the reply.
 
-    def doctor(self, purpose):
-        # type: (str) -> None
+    def doctor(self, *options):
+        # type: (*str) -> None
         scratch = tempfile.mkdtemp()
         try:
             pyz = os.path.join(scratch, "macgpu-doctor.pyz")
             with open(pyz, "wb") as file:
                 file.write(self.data)
             with open(os.devnull) as nothing:
-                command = [sys.executable, "-E", pyz, "doctor", "--for", purpose, "--save-facts", "-"]
+                command = [sys.executable, "-E", pyz, "doctor", "--save-facts", "-"] + list(options)
                 self.reply = subprocess.check_output(command, stdin=nothing)
         finally:
             shutil.rmtree(scratch)
