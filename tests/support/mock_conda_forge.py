@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from unittest.mock import patch
 
+from support import warm_python
 from support.channels import run
 from support.machos import assemble
 from support.packages import index_folder, make_package
@@ -72,7 +73,11 @@ class Upstream:
         return path
 
     def freeze(self, *arguments, channel, status=0):
-        with patch.dict(os.environ, self.env):
+        with (
+            patch.dict(os.environ, self.env),
+            patch("macgpu.tools.rattler_process.subprocess", warm_python),
+            patch("macgpu.freezing.pip.sources.subprocess", warm_python),
+        ):
             return run("freeze", *arguments, channel=channel, status=status)
 
     def report(self, *arguments, channel, status=0):

@@ -1,7 +1,6 @@
 """Official wheels, fetched by name with pip, checked against their hashes and kept in the cache; and toys."""
 
 import hashlib
-import subprocess
 import sys
 import tempfile
 import zipfile
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from macgpu.mutex import mutex
 from macgpu.tools.environments import cache_folder
+from support import warm_python
 
 MACOS_WHEELS = {
     "tensorflow-gpu==1.1.0": "0d95436c98ef29aedf71ef731fe01809f2dfed3080a3bcb7ecc704fed1c78b6c",
@@ -33,7 +33,8 @@ def wheel(requirement, platform="macosx_10_13_x86_64", python="3.6"):
                 download = Path(scratch, "download")
                 pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
                 target = ["--no-cache-dir", "--platform", platform, "--python-version", python]
-                subprocess.run([*pip, *target, "--dest", download, requirement], check=True)
+                result = warm_python.run([*pip, *target, "--dest", download, requirement])
+                assert result.returncode == 0, result.stderr
                 (path,) = download.iterdir()
                 known = MACOS_WHEELS_BY_PYTHON.get((requirement, python), MACOS_WHEELS.get(requirement))
                 if platform.startswith("macosx") and known:
