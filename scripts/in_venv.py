@@ -30,15 +30,13 @@ def prepare(dev: bool) -> None:
         shutil.rmtree(VENV, ignore_errors=True)
         fix = "On Debian or Ubuntu, install python3-venv. The checkout must be writable."
         run([sys.executable, "-m", "venv", VENV], f"Python could not create {VENV}.", fix)
+    install = [str(PYTHON), "-m", "pip", "install", "--prefer-binary"]
     # Unless it is forbidden to, Python keeps the bytecode of the few modules that it needs.
-    options = ["--prefer-binary", "--compile" if sys.dont_write_bytecode else "--no-compile"]
-    # pip comes first, since an older one takes twice as long to read the index.
-    for packages in (["pip>=25.1"], ["--editable", f"{ROOT}[dev]" if dev else str(ROOT)]):
-        run(
-            [PYTHON, "-m", "pip", "install", *options, *packages],
-            "pip could not install macgpu.",
-            "Check the network and pip's index.",
-        )
+    install.append("--compile" if sys.dont_write_bytecode else "--no-compile")
+    # An older pip takes twice as long to read the index. It still serves where no newer one can be had.
+    subprocess.run([*install, "--retries=0", "pip>=25.1"], stdin=subprocess.DEVNULL, capture_output=True)
+    project = ["--editable", f"{ROOT}[dev]" if dev else str(ROOT)]
+    run([*install, *project], "pip could not install macgpu.", "Check the network and pip's index.")
     for stale in VENV.glob("macgpu-*"):
         stale.unlink()
     for stamp in stamps[0 if dev else 1 :]:

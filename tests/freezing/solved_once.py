@@ -1,4 +1,4 @@
-"""tests/channel/faults.py for `freeze`. It forks dozens of runs, so they share the solver's first answer."""
+"""tests/channel/faults.py for `freeze`. It forks many runs, so they share the solver's first answer."""
 
 import runpy
 import sys

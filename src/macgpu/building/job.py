@@ -56,7 +56,7 @@ def _clobbered(step: Step, folder: PurePath, kept: PurePath | None) -> dict[str,
     sections: dict[str, object] = {}
     if not step.recipe.value("build", "string"):
         sections["build"] = {"string": step.recipe.build_string}
-    elif _needs_no_activation(step):  # That takes three starts of conda.
+    elif _needs_no_activation(step):  # Activating takes three starts of conda.
         sections["build"] = {"activate_in_script": False}
     sources = [redirected(source, kept) if kept else dict(source) for source in step.recipe.sources]
     for number, path in step.recipe.outside_sources.items():

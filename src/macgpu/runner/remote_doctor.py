@@ -24,7 +24,7 @@ def require_ready(link: Link, steps: Sequence[Step], progress: Progress) -> None
 
     stacks = [stack.for_doctor() for stack in dict.fromkeys(step.stack for step in steps)]
     toolkits = [stack.cuda for stack in stacks]
-    facts = _facts(link, "build", "--without-starting-conda")  # Three starts, and a build needs no answer.
+    facts = _facts(link, "build", "--without-starting-conda")  # No check of a build uses its answers.
     findings = judge_file(facts, "build", stacks, toolkits, link.destination)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         causes = [f"{number}. {error.message} [{error.code}]" for number, error in enumerate(errors, 1)]

@@ -15,7 +15,7 @@ _LONGEST_REASON = 1500
 # With `python -m`, a logging.py in the user's working folder would take the standard library's place.
 _START = """
 import gc, sys
-gc.set_threshold(100_000)
+gc.set_threshold(100_000)  # As in `cli.main`.
 sys.path[:] = filter(None, sys.path)
 from macgpu.tools.rattler_child import main
 main()
