@@ -14,6 +14,7 @@ from macgpu.tools.environments import ensure_environment
 from macgpu_doctor.core.cuda_toolkit import toolkit_root
 from support.cli import REPOSITORY, macgpu
 from support.clients import Client, installed
+from support.direct_build import errors
 from support.logs import explain
 from support.plain_conda_build import CondaBuild
 from support.standin_cudnn import cudnn_archive
@@ -212,5 +213,6 @@ def test_off_a_mac_plain_conda_build_says_that_it_needs_one(mac, tmp_path):
     assert "error: PyTorch needs a Mac to build" in result.stdout
     assert not list(tmp_path.glob("croot/*/*.conda"))
     (finding,) = explain(result.stdout).findings
-    assert finding.code == "recipe-check" and ": PyTorch needs a Mac to build" in finding.message
+    (error,) = errors(result.stdout)
+    assert finding.code == "recipe-check" and finding.message.endswith(error.removeprefix("error"))
     assert f"  fix: {finding.fix}\n" in result.stdout
